@@ -143,3 +143,23 @@ def test_values_arrive_unchanged_and_so_do_those_of_a_later_file(project):
         assert found("from stg_raw__coded") == [("12-05-10", 1.5), ("13-05-10", 2)]
         assert found("select n, hour(day) from stg_raw__counts") == [(1.5, 10)]
         assert (found("from stg_raw__sizes"), found("from stg_raw__sold")) == ([(1.5,)], [(1, "01")])
+
+
+def test_a_later_json_file_is_read_exactly_or_refused(project):
+    item = {"n": 1, "ratio": 0.5, "it's/on": "2024-01-31", "at": "2024-01-31T10:00:00", "ok": True}
+    first = {"id": 2**70, "name": "a", "order": {"code": "12-05-10", "items": [item]}}
+    project.write({"files/events.json": json.dumps(first)})
+    project.run("init mine --from files")
+    project.path /= "mine"
+
+    def later(**fields):
+        project.write({"data/events.json": json.dumps(first | fields)})
+        return "show -s stg_raw__events --output json"
+
+    changed = {"n": 1.5, "ratio": 2**60 + 1, "it's/on": "2024-01-31 10:00:00", "at": "2024-01-31T10:00:00+02:00"}
+    for key, value in [*changed.items(), ("ok", 5), ("new", 1)]:
+        said = project.fail(later(order={"items": [item, item | {key: value}]}))
+        assert '"order" in events.json has a value or a key that its type in _sources.yml would lose' in said, key
+    assert '"id" in events.json has a value' in project.fail(later(id=1.5))
+    said = project.run(later(id=None, name="12-05-10", order={"items": [None, {"n": 7, "ratio": 3, "at": None}]}))
+    assert '"name": "12-05-10"' in said and '"n": 7' in said and '"ratio": 3.0' in said

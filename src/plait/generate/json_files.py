@@ -3,6 +3,10 @@
 Left to itself, it takes `12-05-10` for a date, rounds a long id to a float, and rewrites text that looks like a UUID.
 """
 
+from collections.abc import Iterator
+from os.path import basename
+from typing import Any
+
 import duckdb
 
 from plait.diagnostics import Place, error
@@ -11,13 +15,20 @@ from plait.warehouses.engine import Dialect
 MOST_FIELDS = 200  # An object with more keys is a lookup, such as one by id, and stays JSON.
 _GUESSING = ", sample_size=-1, dateformat='%Y-%m-%d', timestampformat='%Y-%m-%dT%H:%M:%S'"
 _DAY, _TIME = r"\d{4}-\d\d-\d\d", r"[T ]\d\d:\d\d:\d\d(\.\d{1,6})?"
-# Each type with the text that it holds exactly. The first that fits all values is taken.
-_NUMBERS = {"BIGINT": r"-?\d+", "HUGEINT": r"-?\d+", "DOUBLE": r"-?\d{1,15}|.*[.eE].*|NaN|-?Infinity"}
-_TIMES = {"DATE": _DAY, "TIMESTAMP": _DAY + _TIME, "TIMESTAMPTZ": rf"{_DAY}{_TIME}(Z|[+-]\d\d:?\d\d)"}
+# Each type with the JSON that it holds exactly. The first that fits all values is taken.
+_EXACT = {
+    "BOOLEAN": "true|false",
+    "BIGINT": r"-?\d+",
+    "HUGEINT": r"-?\d+",
+    "DOUBLE": r"-?\d{1,15}|-?\d+[.eE].*|NaN|-?Infinity",
+    "DATE": f'"{_DAY}"',
+    "TIMESTAMP": f'"{_DAY}{_TIME}"',
+    "TIMESTAMP WITH TIME ZONE": rf'"{_DAY}{_TIME}(Z|[+-]\d\d:?\d\d)"',
+}
 
 
 def json_reader(call: str, copy: str, original: str, dialect: Dialect) -> str:
-    """Completes `read_json(`. Types are stated only where needed, because a stated one rounds later data to fit."""
+    """Completes `read_json(`. A type is stated for text, and where DuckDB guesses wrong. The rest follow the file."""
     with duckdb.connect() as engine:
         engine.execute("create table records as select json as value from read_json_objects(?)", [copy])
         records, types = engine.table("records"), _Types(original, dialect)
@@ -25,16 +36,52 @@ def json_reader(call: str, copy: str, original: str, dialect: Dialect) -> str:
             raise error("init", "It holds no objects, whose keys would name the columns.", Place(original))
         guessed = engine.sql(f"from read_json({dialect.literal(copy)}{_GUESSING})")
         guesses = dict(zip(guessed.columns, guessed.types, strict=True)) if guessed.columns == list(columns) else {}
-        wrong = [name for name in columns if name not in guesses or guesses[name] != engine.sqltype(columns[name])]
-    if not wrong:
+        exact = {name: engine.sqltype(kind) for name, kind in columns.items()}
+    stated = [name for name, kind in columns.items() if kind == "VARCHAR" or str(guesses.get(name)) != str(exact[name])]
+    if not stated:
         return f"{call}{_GUESSING})"
-    pairs = ", ".join(f"{dialect.quote(name)} := {dialect.literal(columns[name])}" for name in wrong)
-    stated = f"{call}, columns=struct_pack({pairs}))"
-    if len(wrong) == len(columns):
-        return stated
-    # One call takes either all of the types or none.
-    replaced = ", ".join(f"stated.{name} as {name}" for name in map(dialect.quote, wrong))
-    return f"(select guessed.* replace ({replaced}) from {call}{_GUESSING}) guessed positional join {stated} stated)"
+
+    def reading(kinds: dict[str, str]) -> str:
+        pairs = ", ".join(f"{dialect.quote(name)} := {dialect.literal(kind)}" for name, kind in kinds.items())
+        return f"{call}, columns=struct_pack({pairs}))"
+
+    # One call takes either all of the types or none, so the file is read once in each way.
+    reads = {"guessed": f"{call}{_GUESSING})"} if len(stated) < len(columns) else {}
+    reads["stated"] = reading({name: columns[name] for name in stated})
+    replaced, checked = [], []
+    for name in stated:
+        quoted = dialect.quote(name)
+        value = f"stated.{quoted}"
+        if losses := " or ".join(_losses(f"written.{quoted}", exact[name], dialect)):
+            refusal = f"{quoted} in {basename(copy)} has a value or a key that its type in _sources.yml would lose"
+            value = f"if({losses}, error({dialect.literal(refusal)}), {value})"
+            checked.append(name)
+        replaced.append(f"{value} as {quoted}")
+    if checked:
+        reads["written"] = reading(dict.fromkeys(checked, "JSON"))
+    if len(reads) == 1:
+        return reads["stated"]
+    joined = " positional join ".join(f"{read} {alias}" for alias, read in reads.items())
+    return f"(select {next(iter(reads))}.* replace ({', '.join(replaced)}) from {joined})"
+
+
+def _losses(value: str, kind: Any, dialect: Dialect) -> Iterator[str]:
+    """The conditions under which DuckDB would round, cut or drop part of a later file's JSON to fit a stated type."""
+    if kind.id == "list":
+        if inner := " or ".join(_losses("item", kind.child, dialect)):
+            yield f"list_bool_or([{inner} for item in json_extract({value}, '$[*]')])"
+    elif kind.id == "struct":
+        fields = dict(kind.children)
+        yield f"not list_has_all([{', '.join(map(dialect.literal, fields))}], json_keys({value}))"
+        for key, field in fields.items():
+            yield from _losses(_field(value, key, dialect), field, dialect)
+    elif pattern := _EXACT.get(str(kind)):
+        yield f"not regexp_full_match({value}, 'null|{pattern}')"
+
+
+def _field(value: str, key: str, dialect: Dialect) -> str:
+    pointer = "/" + key.replace("~", "~0").replace("/", "~1")
+    return f"json_extract({value}, {dialect.literal(pointer)})"
 
 
 def _kinds(values: duckdb.DuckDBPyRelation) -> set[str]:
@@ -55,8 +102,7 @@ class _Types:
         if not _can_be_columns(keys):
             message = "It has an empty key, or two that differ only in case, so they cannot name the columns."
             raise error("init", message, Place(self._file))
-        pointers = (self._dialect.literal("/" + key.replace("~", "~0").replace("/", "~1")) for key in keys)
-        fields = (objects.select(f"json_extract(value, {pointer}) as value") for pointer in pointers)
+        fields = (objects.select(f"{_field('value', key, self._dialect)} as value") for key in keys)
         return dict(zip(keys, map(self._of, fields), strict=True))
 
     def _of(self, values: duckdb.DuckDBPyRelation) -> str:
@@ -68,16 +114,12 @@ class _Types:
             return f"STRUCT({', '.join(f'{self._dialect.quote(key)} {kind}' for key, kind in fields)})"
         if not kinds or kinds & {"OBJECT", "ARRAY"}:
             return "JSON"
-        if kinds == {"BOOLEAN"}:
-            return "BOOLEAN"
-        patterns = _NUMBERS if kinds <= {"BIGINT", "UBIGINT", "DOUBLE"} else _TIMES
         tests = (
-            f"bool_and(regexp_full_match(text, '{pattern}') and try_cast(text as {kind}) is not null)"
-            for kind, pattern in patterns.items()
+            f"bool_and(regexp_full_match(value, '{pattern}') and try_cast(value ->> '$' as {kind}) is not null)"
+            for kind, pattern in _EXACT.items()
         )
-        texts = values.select("json_extract_string(value, '$') as text").filter("text is not null")
-        fits = texts.aggregate(", ".join(tests)).fetchall()[0]
-        return next((kind for kind, fit in zip(patterns, fits, strict=True) if fit), "VARCHAR")
+        fits = values.filter("json_type(value) <> 'NULL'").aggregate(", ".join(tests)).fetchall()[0]
+        return next((kind for kind, fit in zip(_EXACT, fits, strict=True) if fit), "VARCHAR")
 
 
 def _can_be_columns(keys: list[str]) -> bool:
