@@ -9,9 +9,10 @@ from plait.diagnostics import Diagnostic, Place
 from plait.manifest.nodes import Manifest, Node
 from plait.templating.macros import Macro
 from plait.warehouses.column import Column
-from plait.warehouses.engine import Connection, Dialect, Result
+from plait.warehouses.dialect import Dialect
 from plait.warehouses.project import Project
 from plait.warehouses.relation import Relation
+from plait.warehouses.results import Result
 
 Caller = TypeVar("Caller", contravariant=True)
 Value = TypeVar("Value")
@@ -33,7 +34,7 @@ class Access(Protocol[Caller]):
         self, context: Caller, sql: str, *, auto_begin: bool = ..., fetch: bool = ..., limit: int | None = ...
     ) -> Result: ...
     def report(self, context: Caller, sql: str) -> None: ...
-    def connection(self, context: Caller, begin: bool = ...) -> Connection: ...
+    def connection(self, context: Caller, begin: bool = ...) -> object: ...  # As the engine has made it.
     def prepare(
         self,
         context: Caller,

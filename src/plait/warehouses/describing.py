@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from plait.warehouses.engine import Mistake, WarehouseError
+from plait.warehouses.results import Mistake, WarehouseError
 
 
 @contextmanager

@@ -5,145 +5,20 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from importlib import import_module
-from typing import Any, Literal, NoReturn, Protocol
+from typing import Any, NoReturn, Protocol
 
-from msgspec import Struct, StructMeta
+from msgspec import Struct
 
-from plait.diagnostics import Diagnostic, PlaitError, error
+from plait.diagnostics import error
 from plait.manifest.details import SourceTable
 from plait.manifest.nodes import MacroDefinition, Node
-from plait.warehouses.column import Column
-from plait.warehouses.name_rules import NameRules
+from plait.warehouses.context import EngineContext
+from plait.warehouses.dialect import Dialect, RecordingKeywords
 from plait.warehouses.project import Project
-from plait.warehouses.relation import EventTimeFilter, Policy, Relation, make_relation
-from plait.warehouses.widening import Types
+from plait.warehouses.relation import EventTimeFilter, Relation, make_relation
+from plait.warehouses.results import Result, WarehouseError
 
-# What is wrong with a query that was only described. Empty if it may not be the query's fault, as with a lost right.
-Mistake = Literal["", "syntax", "no-table", "no-function", "grouping", "invalid"]
-Enforcement = Literal["enforced", "not_enforced", "not_supported"]
-
-
-class Billing(Struct, frozen=True):
-    """The engine's record of what queries cost."""
-
-    days_kept: int
-    price_name: Literal["price_per_tib", "price_per_credit"]
-    list_price: float  # In US dollars.
-    by_region: bool = False
-
-
-class _RecordingKeywords(StructMeta):
-    """An engine inherits what it leaves out. Only the call can tell that from a value which equals the default."""
-
-    def __call__(cls, **fields: Any) -> Any:
-        return super().__call__(**{"stated": frozenset(fields), **fields})
-
-
-class Dialect(Struct, frozen=True, kw_only=True, metaclass=_RecordingKeywords):
-    """An engine's differences from its parent, or from the defaults, as data."""
-
-    name: str  # `target.type`, and the dispatch prefix.
-    parents: tuple[str, ...] = ()  # Nearest first.
-    stated: frozenset[str] = frozenset()  # Filled in: the fields that were given.
-    sqlglot_name: str = ""
-    name_rules: NameRules = NameRules()  # For `check` and lineage.
-    # Subclasses hold the quirks of names and types. For two-part names, default `include_policy.database` to false.
-    relation: type[Relation] = Relation
-    column: type[Column] = Column
-
-    quote_character: str = '"'
-    quotes_by_default: bool = True
-    unquoted_case: Literal["lower", "upper", "kept"] = "lower"  # How the catalog stores an unquoted name.
-    case_sensitive: bool = True  # Whether "a" and "A" can name two relations.
-    max_identifier_length: int | None = None
-    backslash_escapes: bool = False  # Whether a backslash escapes the next character in a string literal.
-    triple_quotes: bool = False  # Whether three quotes in a row open a string.
-    line_comments: tuple[str, ...] = ("--",)
-    nested_comments: bool = True
-    casts_month_first: bool = False  # Whether a cast reads '06/19/2021' as a date.
-    binding_character: str = "%s"
-
-    transactions: bool = True  # Without them, nothing ever calls a connection's `begin`, `commit` or `rollback`.
-    transactional_ddl: bool = True
-    needs_savepoints: bool = False  # Whether a transaction can go on after a refused statement only by a savepoint.
-    # The kinds that one `create or replace` rebuilds atomically, whatever their old columns, even from themselves.
-    replaces_in_place: frozenset[str] = frozenset()
-    renames: frozenset[str] = frozenset({"table", "view"})
-    renames_indexed_tables: bool = True
-    views_follow_renames: bool = False  # A view keeps reading a renamed table, and is dropped with it.
-    # If it is quicker than `count(distinct {0})`: a bucket of integers, and how many different ones a bucket holds.
-    integer_bitmap: tuple[str, str] | None = None
-    types: Types = Types()
-    # Whether connections have `lock`, and the macros `find_relation_without_caching`, for runs that overlap.
-    locks: bool = False
-    # Whether one may read a table without the right to list its schema. `find_relation_without_caching` then finds it.
-    reads_unlisted: bool = False
-    behavior_flags: Mapping[str, bool] = {}  # `adapter.behavior`'s names beyond the common ones, with defaults.
-    config_keys: frozenset[str] = frozenset()  # Those that it reads beyond every engine's.
-    key_aliases: Mapping[str, str] = {}  # Other names for keys of a config and of `quoting`, such as `dataset`.
-    merged_config_keys: frozenset[str] = frozenset()  # Mappings that add up from level to level, as `meta` does.
-    own_materializations: tuple[str, ...] = ()  # Those that go through `Materializer.materialize`.
-    incremental_strategies: tuple[str, ...] = ("append", "delete+insert", "merge", "microbatch")
-    billing: Billing | None = None
-    catalog_tables: frozenset[str] = frozenset()  # Beside the information schema. They hold none of the user's rows.
-    # By constraint type. One that is not listed is enforced.
-    constraints: Mapping[str, Enforcement] = {}
-    # `adapter.convert_type`'s answers that differ from its kinds' own names: text, integer, float8, boolean,
-    # timestamp, date and time. Seeds also look up bigint and decimal, which may use {precision} and {scale}.
-    value_types: Mapping[str, str] = {}
-
-    @property
-    def quote_policy(self) -> Policy:
-        return Policy(self.quotes_by_default, self.quotes_by_default, self.quotes_by_default)
-
-    def quote(self, identifier: str) -> str:
-        mark = self.quote_character
-        return f"{mark}{identifier.replace(mark, mark + mark)}{mark}"
-
-    def literal(self, text: str) -> str:
-        """Text as a SQL string."""
-        if self.backslash_escapes:
-            return "'" + text.replace("\\", "\\\\").replace("'", "\\'").replace("\n", "\\n").replace("\r", "\\r") + "'"
-        return "'" + text.replace("'", "''") + "'"
-
-    def column_key(self, name: str) -> str:
-        """Equal for two spellings of one column. Only an engine that folds bare names tells "id" from "ID"."""
-        return name if self.case_sensitive and self.unquoted_case != "kept" else name.lower()
-
-    def accepted(self, sql: str) -> str:
-        """Standard SQL in a form that the engine accepts, and as long, so that an error's position still holds."""
-        return sql
-
-    def stored_name(self, name: str, quoted: bool) -> str:
-        """A name as the catalog spells it."""
-        if not quoted and len(name) > 1 and name[0] == name[-1] == self.quote_character:
-            return name[1:-1]  # The project has written the quotes itself.
-        if quoted or self.unquoted_case == "kept":
-            return name
-        return name.lower() if self.unquoted_case == "lower" else name.upper()
-
-
-class Result(Struct, kw_only=True):
-    columns: list[tuple[str, str]] = []  # Name, and the engine's name for the type.
-    rows: list[tuple[Any, ...]] = []
-    table: Any = None  # The rows as an agate table, if the client has made one already.
-    message: str = "OK"
-    code: str | None = None  # The message without its counts, such as INSERT.
-    rows_affected: int | None = None
-    extras: dict[str, Any] = {}  # More keys for `adapter_response`, such as `bytes_billed`.
-    note: str = ""  # A line for the user, such as a link to the job.
-
-
-class WarehouseError(PlaitError):
-    """The warehouse refused a statement. `position` (an offset in `sql`) or `name` says which text, where it told."""
-
-    def __init__(self, message: str, sql: str = "", position: int | None = None, name: str | None = None) -> None:
-        super().__init__(Diagnostic("warehouse", message))
-        self.message = message
-        self.sql = sql
-        self.position = position
-        self.name = name
-        self.kind: Mistake = ""
+__all__ = ["Connection", "Dialect", "Engine", "Result", "Warehouse", "WarehouseError", "methods_in"]
 
 
 class Connection(Protocol):
@@ -187,8 +62,8 @@ class Connection(Protocol):
         """Whether the user's own SQL has ended the transaction that `begin` opened."""
         return False
 
-    def work_for(self, context: Any) -> None:
-        """Called before `start_node`, with the `EngineContext` that the statements will be sent for."""
+    def work_for(self, context: EngineContext) -> None:
+        """Called before `start_node`, with the context that the statements will be sent for."""
         return
 
     def start_node(self, node: Node | None) -> None:
@@ -223,7 +98,7 @@ def _not_given(output: dict[str, Any], project_folder: str) -> NoReturn:
     raise error("engine", f"The engine `{output['type']}` needs `describe_target` and `open`, or a parent.")
 
 
-class Engine(Struct, frozen=True, kw_only=True, metaclass=_RecordingKeywords):
+class Engine(Struct, frozen=True, kw_only=True, metaclass=RecordingKeywords):
     """Importing an engine must be cheap, because every parse does it: the client library loads in `open`.
 
     What it leaves out comes from its dialect's first parent.
@@ -248,9 +123,11 @@ class Engine(Struct, frozen=True, kw_only=True, metaclass=_RecordingKeywords):
     change_tracker: str = ""  # Likewise, a subclass of `changes.ChangeTracker`. Without one `--reuse` is refused.
     # Functions of `(context, ...)` that add to and replace the `adapter` object's methods, while parsing too.
     adapter_methods: Mapping[str, Callable[..., Any]] = {}
-    adapter_attributes: Mapping[str, Callable[[Any], Any]] = {}  # Likewise its attributes, such as `Relation`.
+    adapter_attributes: Mapping[
+        str, Callable[[EngineContext], Any]
+    ] = {}  # Likewise its attributes, such as `Relation`.
     # For an engine with its own cache of the catalog: a context and a name, to the relation if it exists.
-    find_relation: Callable[[Any, Relation], Relation | None] | None = None
+    find_relation: Callable[[EngineContext, Relation], Relation | None] | None = None
     loading_module: str = ""  # The module that bulk-loads a seed through `Connection.native`.
     # A source and its plain relation, to what `source()` returns, such as a file to read.
     source_relation: Callable[[Node, Relation], Relation] | None = None

@@ -9,7 +9,7 @@ import msgspec
 from plait.context.context import Context
 from plait.context.queries.tables import QueryTable, plain_rows
 from plait.diagnostics import error, warning
-from plait.warehouses.engine import Enforcement
+from plait.warehouses.dialect import Enforcement
 
 CONSTRAINT_TYPES = ("check", "not_null", "unique", "primary_key", "foreign_key", "custom")
 DBT_STRATEGIES = ("append", "delete+insert", "merge", "insert_overwrite", "microbatch")

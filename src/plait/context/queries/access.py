@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, cast
 
 from plait.context.events import Statement
 from plait.context.output import OutputSink
@@ -15,6 +15,7 @@ from plait.manifest.nodes import Node
 from plait.project.flags import Flags
 from plait.project.load import LoadedProject
 from plait.warehouses.column import Column
+from plait.warehouses.context import EngineContext
 from plait.warehouses.engine import Connection, Result, Warehouse, WarehouseError
 from plait.warehouses.relation import EPHEMERAL_PREFIX, EVERY_PART, Relation, RelationType, make_relation
 
@@ -180,7 +181,7 @@ class Access:
         connection = thread.connection or self._connect()
         if not thread.in_use or thread.started_for is not owner.node:
             thread.in_use, thread.started_for = True, owner.node
-            connection.work_for(owner)
+            connection.work_for(cast(EngineContext, owner))
             connection.start_node(owner.node)
         if begin and connection.manages_statements:
             connection.begin()

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from copy import deepcopy
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from plait.diagnostics import warning
 from plait.warehouses.context import EngineContext
+from plait.warehouses.engine import Connection
 
 Rest = ParamSpec("Rest")
 Value = TypeVar("Value")
@@ -19,7 +20,7 @@ def remote(while_parsing: Any = None, *, writes: bool = False) -> Callable[[Requ
 
     def register(function: Request[Rest, Value]) -> Method[Rest, Value]:
         def call(context: EngineContext, *args: Any, **kwargs: Any) -> Any:
-            connection = context.session.access.connection(context)
+            connection = cast(Connection, context.session.access.connection(context))
             try:
                 with connection.errors(""):
                     return function(context, connection, *args, **kwargs)

@@ -27,8 +27,9 @@ from plait.warehouses.bigquery.names import BigQueryColumn
 from plait.warehouses.bigquery.profile import Profile
 from plait.warehouses.context import EngineContext
 from plait.warehouses.describing import classified
-from plait.warehouses.engine import Connection, Mistake, Result, WarehouseError
+from plait.warehouses.engine import Connection
 from plait.warehouses.relation import Relation
+from plait.warehouses.results import Mistake, Result, WarehouseError
 
 Resource = dict[str, Any]  # A table or a field, as the API writes it.
 _LOST = (http.ConnectionError, http.Timeout, http.ChunkedEncodingError, ConnectionError, auth.TransportError)

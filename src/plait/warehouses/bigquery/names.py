@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from plait.diagnostics import error
 from plait.warehouses.bigquery.profile import ALIASES
 from plait.warehouses.column import Column
-from plait.warehouses.engine import Billing, Dialect
+from plait.warehouses.dialect import Billing, Dialect
 from plait.warehouses.name_rules import NameRules
 from plait.warehouses.relation import EventTimeFilter, Policy, Relation
 from plait.warehouses.widening import Shape, Types

@@ -15,8 +15,9 @@ import msgspec
 from plait.diagnostics import error
 from plait.warehouses.describing import as_subquery, classified
 from plait.warehouses.duckdb import profile as profiles
-from plait.warehouses.engine import Connection, Mistake, Result, WarehouseError
+from plait.warehouses.engine import Connection
 from plait.warehouses.profile import secrets_in
+from plait.warehouses.results import Mistake, Result, WarehouseError
 
 Value = TypeVar("Value")
 

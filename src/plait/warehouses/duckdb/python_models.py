@@ -1,16 +1,17 @@
 """Run a Python model in this process, on the node's own connection, so that it is part of the node's transaction."""
 
-from typing import Any
+from typing import Any, cast
 
 from plait.diagnostics import Place, error
 from plait.manifest.nodes import Node
 from plait.warehouses import steps
 from plait.warehouses.context import EngineContext
+from plait.warehouses.engine import Connection
 
 
 def submit_python_job(context: EngineContext, parsed_model: Any, compiled_code: str) -> str:
     """`compiled_code` is the model's file, followed by the definitions of `dbtObj` and `materialize`."""
-    connection = context.session.access.connection(context, begin=True).native
+    connection = cast(Connection, context.session.access.connection(context, begin=True)).native
     node = steps.node_of(context)
     module: dict[str, Any] = {"__name__": "plait_python_model"}
     # Models query their data frames by variable name.

@@ -10,7 +10,8 @@ from contextlib import contextmanager, suppress
 from typing import Any, Protocol
 
 from plait.warehouses.describing import as_subquery, classified
-from plait.warehouses.engine import Connection, Mistake, Result, WarehouseError
+from plait.warehouses.engine import Connection
+from plait.warehouses.results import Mistake, Result, WarehouseError
 
 Columns = list[tuple[str, str]]
 # Trino's names for its errors. One that is not here may be no fault of the query.

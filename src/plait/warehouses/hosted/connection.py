@@ -81,7 +81,7 @@ class HostedConnection(Connection):
         self.options: dict[str, Any] = {}  # The adapter's own arguments for the next `execute`.
         self.password = ""  # What PASSWORD_MARK stands for in this node's statements.
 
-    def work_for(self, context: Any) -> None:
+    def work_for(self, context: EngineContext) -> None:
         self.context = context
 
     def start_node(self, node: Node | None) -> None:

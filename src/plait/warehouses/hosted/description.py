@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from plait.files.caches import read_cache, user_cache_folder, write_cache
 from plait.manifest.nodes import MacroDefinition
-from plait.warehouses.engine import Enforcement
+from plait.warehouses.dialect import Enforcement
 from plait.warehouses.hosted.installation import not_installed, package_folder
 from plait.warehouses.profile import masked, secrets_in
 from plait.warehouses.relation import Policy

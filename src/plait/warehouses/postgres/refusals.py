@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from plait.warehouses.engine import Mistake, WarehouseError
+from plait.warehouses.results import Mistake, WarehouseError
 
 # By SQLSTATE, or by its class.
 _MISTAKES: dict[str, Mistake] = {"42601": "syntax", "42P01": "no-table", "3F000": "no-table", "42803": "grouping"}

@@ -17,7 +17,8 @@ from snowflake.connector.constants import FIELD_ID_TO_NAME
 from plait.diagnostics import error
 from plait.manifest.nodes import Node
 from plait.warehouses.describing import classified
-from plait.warehouses.engine import Connection, Mistake, Result, WarehouseError
+from plait.warehouses.engine import Connection
+from plait.warehouses.results import Mistake, Result, WarehouseError
 from plait.warehouses.snowflake import logins
 from plait.warehouses.snowflake.names import DIALECT
 from plait.warehouses.snowflake.profile import Profile, check_login

@@ -4,7 +4,7 @@ import re
 from typing import ClassVar, Self
 
 from plait.warehouses.column import Column
-from plait.warehouses.engine import Billing, Dialect
+from plait.warehouses.dialect import Billing, Dialect
 from plait.warehouses.name_rules import NameRules
 from plait.warehouses.relation import NO_PART, Policy, Relation
 from plait.warehouses.widening import Types

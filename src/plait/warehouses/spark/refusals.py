@@ -2,7 +2,7 @@
 
 import re
 
-from plait.warehouses.engine import Mistake, WarehouseError
+from plait.warehouses.results import Mistake, WarehouseError
 
 MISTAKES: dict[Mistake, str] = {
     "": r"\[INSUFFICIENT_PERMISSIONS|\[PATH_NOT_FOUND",
