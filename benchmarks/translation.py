@@ -11,30 +11,33 @@ from functools import partial
 from unittest.mock import patch
 
 from plait import Project
-from plait.analysis.survey import Survey
+from plait.analysis.analyzer import Analyzer
 from plait.warehouses.local import translation
 from plait.warehouses.local.refusals import NotLocal
 
 
-def outcome(reading, dialect):
-    if reading.rehearsed.compiled is None or not reading.rehearsed.trusted:
+def outcome(query, dialect):
+    if query.rendered.compiled is None or not query.rendered.trusted:
         return "The template needs the warehouse, or is not SQL."
     try:
-        translation.translate(reading.rehearsed.compiled.code, dialect)
+        translation.translate(query.rendered.compiled.code, dialect)
     except NotLocal as problem:
         return problem.message[:90]
     return "Translates."
 
 
 def main(folder):
-    with Project(folder, local=True).open("test") as invocation, Survey(invocation.session, invocation.graph) as survey:
+    with (
+        Project(folder, local=True).open("test") as invocation,
+        Analyzer(invocation.session, invocation.graph) as analyzer,
+    ):
         manifest = invocation.manifest
         keys = [node.unique_id for node in manifest.of_type("model") if node.package_name == manifest.project_name]
-        survey.cover(keys)
+        analyzer.analyze(keys)
     # In a test, fixtures stand for the tables and give their columns.
     lenient = partial(translation.qualify, qualify_columns=False, validate_qualify_columns=False)
     with patch.multiple(translation, traverse_scope=lambda tree: (), qualify=lenient):
-        tally = Counter(outcome(survey.readings[key][0], survey.session.dialect.sqlglot_name) for key in keys)
+        tally = Counter(outcome(analyzer.queries[key][0], analyzer.session.dialect.sqlglot_name) for key in keys)
     for text, count in tally.most_common(25):
         print(f"{count:5} of {len(keys)}  {count / len(keys):4.0%}  {text}")
 

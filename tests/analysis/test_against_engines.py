@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from plait import Project
-from plait.analysis.survey import Survey
+from plait.analysis.analyzer import Analyzer
 from plait.api.analysis import column_lineage
 
 
@@ -37,10 +37,10 @@ def test_check_agrees_with_the_engine(any_project):
     report = Project(project.path).check(introspect=False)
     with Project(project.path).open() as invocation:
         lineage = column_lineage(invocation).columns
-        with Survey(invocation.session, invocation.graph) as survey:
-            survey.cover(lineage)
+        with Analyzer(invocation.session, invocation.graph) as analyzer:
+            analyzer.analyze(lineage)
     misread = {
-        key for key in lineage for facts in survey.facts(key) if any(f.severity == "error" for f in facts.findings)
+        key for key in lineage for facts in analyzer.facts(key) if any(f.severity == "error" for f in facts.findings)
     }
     refused = {finding.place.path for finding in report.findings if finding.severity == "error"}
 

@@ -7,10 +7,10 @@ import re
 
 from msgspec import Struct
 
-from plait.analysis.connections import PatientAccess
+from plait.analysis.connections import OptionalAccess
 from plait.analysis.facts import NOT_ASKED, Columns, Facts, Table, Verdict
 from plait.analysis.hooks import Hooks
-from plait.analysis.stand_ins import Rewritten, Scanned, scan, typed_row, with_stand_ins
+from plait.analysis.stubs import Rewritten, Scanned, scan, typed_row, with_stubs
 from plait.analysis.tables import Tables
 from plait.context.context import Context
 from plait.context.queries.ctes import without_final_semicolon
@@ -37,12 +37,12 @@ class Probe(Struct):
 
 
 class Binder:
-    def __init__(self, session: Session, tables: Tables, hooks: Hooks, access: PatientAccess) -> None:
+    def __init__(self, session: Session, tables: Tables, hooks: Hooks, access: OptionalAccess) -> None:
         self._session = session
         self._tables = tables
         self._hooks = hooks
         self._access = access
-        self._stand_ins: dict[object, str] = {}
+        self._stubs: dict[object, str] = {}
 
     def prepare(self, node: Node, sql: str, facts: Facts | None, *, this_exists: bool = False) -> Probe:
         dialect = self._session.dialect
@@ -53,14 +53,14 @@ class Binder:
         scanned = scan(sql, dialect, lambda parts: self._tables.named(parts, node))
         named = {each.node.unique_id: each.node for each in scanned.mentions if this_exists or each.node is not node}
         tables = [table for table in map(self._tables.of_node, named.values()) if not table.is_stored]
-        queries = {table.key: self._stand_in(table) for table in tables}
+        queries = {table.key: self._stub(table) for table in tables}
         untyped = next((table.untyped for table in tables if _uses_untyped(table, scanned.words)), "")
-        return Probe(node, sql, facts, scanned, with_stand_ins(sql, scanned.mentions, queries), tables, untyped)
+        return Probe(node, sql, facts, scanned, with_stubs(sql, scanned.mentions, queries), tables, untyped)
 
-    def _stand_in(self, table: Table) -> str:
-        if (columns := (table.names, table.types)) not in self._stand_ins:
-            self._stand_ins[columns] = typed_row(self._session.dialect, [each for each in table.columns if each[0]])
-        return self._stand_ins[columns]
+    def _stub(self, table: Table) -> str:
+        if (columns := (table.names, table.types)) not in self._stubs:
+            self._stubs[columns] = typed_row(self._session.dialect, [each for each in table.columns if each[0]])
+        return self._stubs[columns]
 
     def ask(self, probe: Probe) -> Verdict:
         """Any thread may call this."""

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from msgspec import Struct, structs
 
-from plait.analysis import declared, properties
+from plait.analysis.analyzer import BUILT_FROM_SQL, Analyzer, Query
+from plait.analysis.checks import columns, properties
+from plait.analysis.checks.hooks import hook_findings
+from plait.analysis.checks.queries import Coverage, check_query
+from plait.analysis.checks.repeats import Repeat, find_repeats
 from plait.analysis.facts import Table
-from plait.analysis.hook_sql import hook_findings
 from plait.analysis.hooks import own_hooks
-from plait.analysis.judging import Outcome, judge
-from plait.analysis.repeats import Repeat, find_repeats
-from plait.analysis.survey import BUILT_FROM_SQL, Reading, Survey
 from plait.diagnostics import Diagnostic
 from plait.manifest.nodes import Node
 from plait.manifest.semantic import SEMANTIC_TYPES
@@ -41,45 +41,45 @@ class Report(Struct, kw_only=True):
         return all(finding.severity != "error" for finding in self.findings)
 
 
-def check(survey: Survey, nodes: list[Node]) -> Report:
-    session, report = survey.session, Report()
-    nodes = _with_ephemeral_parents(survey, nodes)
-    survey.cover([node.unique_id for node in nodes])
-    survey.read([node for node in nodes if _needs_rendering(survey, node)])
+def check(analyzer: Analyzer, nodes: list[Node]) -> Report:
+    session, report = analyzer.session, Report()
+    nodes = _with_ephemeral_parents(analyzer, nodes)
+    analyzer.analyze([node.unique_id for node in nodes])
+    analyzer.read([node for node in nodes if _needs_rendering(analyzer, node)])
     found: dict[tuple[object, ...], Diagnostic] = {}
     semantic = [node for node in nodes if node.resource_type in SEMANTIC_TYPES]
     can_validate = semantic and installation()
     invalid = semantic_findings(session, semantic) if can_validate else {}
     for node in nodes:
-        outcome = Outcome()
+        coverage = Coverage()
         if node.resource_type == "semantic_model" and not can_validate:
-            outcome.unchecked.append("MetricFlow's rules, which need `pip install 'plait[metrics]'`")
-        for finding in (*_findings(survey, node, outcome), *invalid.get(node.unique_id, ())):
+            coverage.unchecked.append("MetricFlow's rules, which need `pip install 'plait[metrics]'`")
+        for finding in (*_findings(analyzer, node, coverage), *invalid.get(node.unique_id, ())):
             # A package's files are not the user's to tidy.
             is_minor = finding.severity == "warning" and node.package_name != session.manifest.project_name
             wanted = verdict(session.flags, finding.code) if finding.severity == "warning" else "error"
             if not is_minor and wanted != "silence" and not session.allows(finding.code):
                 promoted = structs.replace(finding, severity="error") if wanted == "error" else finding
                 found.setdefault((finding.place, finding.message, finding.stack), promoted)
-        if outcome.hooks:
-            report.hooks[node.unique_id] = list(dict.fromkeys(outcome.hooks))
-        if outcome.unchecked:
-            report.unchecked[node.unique_id] = list(dict.fromkeys(outcome.unchecked))
-        elif outcome.unbound:
-            report.names_only[node.unique_id] = list(dict.fromkeys(outcome.unbound))
-        elif outcome.counts:
+        if coverage.hooks:
+            report.hooks[node.unique_id] = list(dict.fromkeys(coverage.hooks))
+        if coverage.unchecked:
+            report.unchecked[node.unique_id] = list(dict.fromkeys(coverage.unchecked))
+        elif coverage.unbound:
+            report.names_only[node.unique_id] = list(dict.fromkeys(coverage.unbound))
+        elif coverage.counts:
             report.checked.append(node.unique_id)
     for node in session.manifest.of_type("operation") if nodes else ():
         report.hooks[node.unique_id] = ["`on-run-start` and `on-run-end`, which only a build runs"]
     report.findings = sorted(found.values(), key=_position)
-    report.repeats = find_repeats(survey, nodes)
-    report.unreachable = survey.rehearsal.access.unreachable if report.unchecked or report.names_only else ""
+    report.repeats = find_repeats(analyzer, nodes)
+    report.unreachable = analyzer.dry_run.access.unreachable if report.unchecked or report.names_only else ""
     return report
 
 
-def _with_ephemeral_parents(survey: Survey, nodes: list[Node]) -> list[Node]:
+def _with_ephemeral_parents(analyzer: Analyzer, nodes: list[Node]) -> list[Node]:
     """Their SQL is part of what the selected nodes send."""
-    graph, keys = survey.graph, {node.unique_id for node in nodes}
+    graph, keys = analyzer.graph, {node.unique_id for node in nodes}
     for node in (nodes := list(nodes)):
         parents = [graph.nodes[key] for key in graph.parents[node.unique_id] if key not in keys]
         nodes += (ephemeral := [parent for parent in parents if parent.is_ephemeral])
@@ -93,51 +93,51 @@ def _position(finding: Diagnostic) -> tuple[bool, str, int, int]:
     return finding.severity == "error", *((place.path, place.line, place.column) if place else ("", 0, 0))
 
 
-def _needs_rendering(survey: Survey, node: Node) -> bool:
-    if node.resource_type == "test" and (column := declared.simple_test_column(survey.session, node)):
-        return declared.compares_types(survey.session, node, column, survey.table(node.depends_on.nodes[0]))
+def _needs_rendering(analyzer: Analyzer, node: Node) -> bool:
+    if node.resource_type == "test" and (column := columns.simple_test_column(analyzer.session, node)):
+        return columns.compares_types(analyzer.session, node, column, analyzer.table(node.depends_on.nodes[0]))
     return node.resource_type in ("test", "analysis") and bool(node.raw_code.strip())
 
 
-def _findings(survey: Survey, node: Node, outcome: Outcome) -> Iterator[Diagnostic]:
-    session, key = survey.session, node.unique_id
+def _findings(analyzer: Analyzer, node: Node, coverage: Coverage) -> Iterator[Diagnostic]:
+    session, key = analyzer.session, node.unique_id
     if node.resource_type in ("seed", "source"):
-        outcome.counts = False
-        outcome.hooks += ["a seed, whose hooks only a build runs"] * bool(own_hooks(node))
+        coverage.counts = False
+        coverage.hooks += ["a seed, whose hooks only a build runs"] * bool(own_hooks(node))
         # A source's YAML is read against the warehouse only by its tests: a project may declare thousands.
         if node.columns and node.resource_type == "seed":
-            yield from declared.described_columns(session, node, survey.table(key))
+            yield from columns.described_columns(session, node, analyzer.table(key))
     elif node.resource_type == "saved_query":
-        outcome.counts = False
+        coverage.counts = False
     elif node.resource_type in properties.CHECKS:
-        yield from properties.CHECKS[node.resource_type](survey, node, outcome)
-    elif readings := survey.readings.get(key):
-        for reading in readings:
-            yield from judge(survey, reading, outcome)
+        yield from properties.CHECKS[node.resource_type](analyzer, node, coverage)
+    elif queries := analyzer.queries.get(key):
+        for query in queries:
+            yield from check_query(analyzer, query, coverage)
         if node.resource_type in BUILT_FROM_SQL:
-            yield from _against_yaml(survey, readings[0], outcome)
-        if (context := readings[0].rehearsed.context) is not None:
-            yield from hook_findings(survey, node, context, outcome.hooks)
-    elif node.resource_type == "test" and (column := declared.simple_test_column(session, node)):
-        table = survey.table(node.depends_on.nodes[0])
-        outcome.note_missing(table, column)
-        yield from declared.tested_column(session, node, column, table)
+            yield from _against_yaml(analyzer, queries[0], coverage)
+        if (context := queries[0].rendered.context) is not None:
+            yield from hook_findings(analyzer, node, context, coverage.hooks)
+    elif node.resource_type == "test" and (column := columns.simple_test_column(session, node)):
+        table = analyzer.table(node.depends_on.nodes[0])
+        coverage.note_missing(table, column)
+        yield from columns.tested_column(session, node, column, table)
 
 
-def _against_yaml(survey: Survey, reading: Reading, outcome: Outcome) -> Iterator[Diagnostic]:
-    session, node = survey.session, reading.node
-    table = survey.table(node.unique_id)
-    yield from declared.way_of_building(session, node)
-    yield from properties.snapshot_strategy(survey, node)
-    yield from declared.configured_columns(session, node, table)
-    if not declared.has_contract(node):
-        yield from declared.described_columns(session, node, table)
+def _against_yaml(analyzer: Analyzer, query: Query, coverage: Coverage) -> Iterator[Diagnostic]:
+    session, node = analyzer.session, query.node
+    table = analyzer.table(node.unique_id)
+    yield from columns.way_of_building(session, node)
+    yield from properties.snapshot_strategy(analyzer, node)
+    yield from columns.configured_columns(session, node, table)
+    if not columns.has_contract(node):
+        yield from columns.described_columns(session, node, table)
         return
-    yield from declared.constrained_columns(session, node, table) if not node.is_ephemeral else ()
+    yield from columns.constrained_columns(session, node, table) if not node.is_ephemeral else ()
     # A contract must not vouch for itself.
-    columns, gap = survey.tables.query_columns(reading.facts, reading.verdict)
-    gap = gap or reading.doubt_of_columns
-    given = Table(table.key, table.label, () if gap else tuple(name for name, _ in columns), gap)
-    yield from (misnamed := list(declared.described_columns(session, node, given)))
-    if not misnamed and not gap and reading.verdict.columns and all(kind for _, kind in columns):
-        yield from properties.contract_types(survey, node, columns, outcome)
+    typed, gap = analyzer.tables.query_columns(query.facts, query.verdict)
+    gap = gap or query.doubt_of_columns
+    given = Table(table.key, table.label, () if gap else tuple(name for name, _ in typed), gap)
+    yield from (misnamed := list(columns.described_columns(session, node, given)))
+    if not misnamed and not gap and query.verdict.columns and all(kind for _, kind in typed):
+        yield from properties.contract_types(analyzer, node, typed, coverage)

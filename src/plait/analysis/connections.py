@@ -14,7 +14,7 @@ class Unreachable(PlaitError):
     pass
 
 
-class PatientAccess(Access):
+class OptionalAccess(Access):
     """It tries a failed connection only once. An embedded engine then answers from an empty database."""
 
     def __init__(self, project: LoadedProject, output: OutputSink, *, is_forbidden: bool) -> None:

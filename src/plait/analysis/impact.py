@@ -6,14 +6,14 @@ grouping has, so may every column.
 
 import re
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from msgspec import Struct, structs
 
-from plait.analysis.declared import simple_test_column
+from plait.analysis.analyzer import BUILT_FROM_SQL, Analyzer
+from plait.analysis.checks.columns import simple_test_column
+from plait.analysis.checks.properties import fixture_names
 from plait.analysis.facts import Facts, Origin
-from plait.analysis.properties import fixture_names
-from plait.analysis.survey import BUILT_FROM_SQL, Survey
 from plait.compile.fixtures import input_node
 from plait.context.library import make_registry
 from plait.context.session import ParsedProject
@@ -51,11 +51,11 @@ class Impact(Struct, kw_only=True):
     exposures: list[Reached] = []
 
 
-def find_impact(survey: Survey, old: Manifest) -> Impact:
-    graph = survey.graph
-    causes = _causes(survey, old)
+def find_impact(analyzer: Analyzer, old: Manifest) -> Impact:
+    graph = analyzer.graph
+    causes = _causes(analyzer, old)
     touched = {*causes, *graph.descendants(causes)}
-    survey.cover(touched)
+    analyzer.analyze(touched)
     impact, reached = Impact(), dict[str, Reached]()
 
     def is_hit(origin: Origin) -> bool:
@@ -63,8 +63,8 @@ def find_impact(survey: Survey, old: Manifest) -> Impact:
         names = (*found.columns, *found.added, *found.removed) if found else ()
         return origin[1].lower() in map(str.lower, names)
 
-    with _earlier_survey(survey, old, causes) as earlier:
-        earlier.cover(touched & earlier.graph.nodes.keys())
+    with closing(_earlier_analyzer(analyzer, old, causes)) as earlier:
+        earlier.analyze(touched & earlier.graph.nodes.keys())
         for node in [graph.nodes[key] for key in graph.order if key in touched]:
             key = node.unique_id
             entry = Reached(unique_id=key, label=label_of(node), causes=causes.get(key, []))
@@ -72,24 +72,24 @@ def find_impact(survey: Survey, old: Manifest) -> Impact:
             if not parents and not entry.causes:
                 continue
             if node.resource_type in _RELATIONS:
-                _compare(entry, survey, earlier, old.nodes.get(key), parents, is_hit)
+                _compare(entry, analyzer, earlier, old.nodes.get(key), parents, is_hit)
                 differs = entry.rows or entry.columns or entry.added or entry.removed
                 # Another order of the same columns matters to a union downstream.
-                if differs or survey.table(key).names != earlier.table(key).names:
+                if differs or analyzer.table(key).names != earlier.table(key).names:
                     reached[key] = entry
                 impact.relations += [entry] if differs or entry.causes else []
             elif node.resource_type == "exposure":
                 impact.exposures.append(entry)
             elif node.resource_type in ("test", "unit_test", "macro_test"):
-                impact.tests += [entry] if entry.causes or _reaches_test(survey, node, parents, is_hit) else []
+                impact.tests += [entry] if entry.causes or _reaches_test(analyzer, node, parents, is_hit) else []
             elif node.resource_type == "semantic_model":
                 reached[key] = _semantic_reach(node, entry, parents)
             elif node.resource_type != "metric" or entry.causes or _reaches_metric(node, parents):
                 reached[key] = structs.replace(entry, rows=True)  # Such as a function, which hands the change on.
                 impact.metrics += [entry] * (node.resource_type == "metric")
     listed = {each.unique_id for each in impact.tests}
-    for test in survey.session.manifest.of_type("unit_test"):
-        if test.unique_id not in listed and _has_lost_column(survey, test, reached):
+    for test in analyzer.session.manifest.of_type("unit_test"):
+        if test.unique_id not in listed and _has_lost_column(analyzer, test, reached):
             impact.tests.append(Reached(unique_id=test.unique_id, label=label_of(test)))
     gone = [node for key, node in old.nodes.items() if node.resource_type in _RELATIONS and key not in graph.nodes]
     impact.relations += [Reached(unique_id=node.unique_id, label=label_of(node), causes=["removed"]) for node in gone]
@@ -124,21 +124,21 @@ def _reaches_metric(metric: Node, parents: list[Reached]) -> bool:
     return any(parent.rows or not used.isdisjoint(parent.columns) for parent in parents)
 
 
-def _has_lost_column(survey: Survey, test: Node, reached: dict[str, Reached]) -> bool:
+def _has_lost_column(analyzer: Analyzer, test: Node, reached: dict[str, Reached]) -> bool:
     """A fixture may give a column that the tested model never reads."""
-    model = survey.graph.nodes[test.depends_on.nodes[0]]
+    model = analyzer.graph.nodes[test.depends_on.nodes[0]]
     if not any(reached[key].removed for key in model.depends_on.nodes if key in reached):
         return False
     for given in test.details_as(UnitTest).given:
         with suppress(PlaitError):
-            entry = reached.get(input_node(survey.session, model, given["input"]).unique_id)
+            entry = reached.get(input_node(analyzer.session, model, given["input"]).unique_id)
             if entry and {*map(str.lower, entry.removed)} & {*map(str.lower, fixture_names(given))}:
                 return True
     return False
 
 
-def _causes(survey: Survey, old: Manifest) -> dict[str, list[str]]:
-    new = survey.session.manifest
+def _causes(analyzer: Analyzer, old: Manifest) -> dict[str, list[str]]:
+    new = analyzer.session.manifest
     changes = Changes(old, new, lambda diagnostic: None)
     aspects = {name: changes.match(f"modified.{name}") for name in (*_ASPECTS, "macros")}
     edited = {
@@ -146,11 +146,11 @@ def _causes(survey: Survey, old: Manifest) -> dict[str, list[str]]:
         for ours, theirs in ((new, old), (old, new))
         for key, macro in ours.macros.items()
         if key not in theirs.macros or macro.macro_sql.split() != theirs.macros[key].macro_sql.split()
-        if macro.package_name in survey.session.project.packages
+        if macro.package_name in analyzer.session.project.packages
     }
     calls = {key: macro.depends_on.macros for key, macro in (old.macros | new.macros).items()}
     causes: dict[str, list[str]] = {}
-    for key in changes.match("modified") & survey.graph.nodes.keys():
+    for key in changes.match("modified") & analyzer.graph.nodes.keys():
         node, before = new.nodes[key], old.nodes.get(key)
         found = [word for name, word in _ASPECTS.items() if key in aspects[name]] if before else []
         if key in aspects["macros"] or node.resource_type == "macro_test":
@@ -161,28 +161,28 @@ def _causes(survey: Survey, old: Manifest) -> dict[str, list[str]]:
         ]
         causes[key] = found or ["properties" if before else "new"]
     for test in new.of_type("test"):
-        if test.unique_id not in causes and _has_other_arguments(survey, test, old):
+        if test.unique_id not in causes and _has_other_arguments(analyzer, test, old):
             causes[test.unique_id] = ["arguments"]
     return causes
 
 
-def _has_other_arguments(survey: Survey, test: Node, old: Manifest) -> bool:
+def _has_other_arguments(analyzer: Analyzer, test: Node, old: Manifest) -> bool:
     """A manifest notes no vars for a generic test, but it may hold the SQL that they gave."""
     before = old.nodes.get(test.unique_id)
     if before is None or "var(" not in str(test.generic_test) or "compiled_code" not in before.extras:
         return False
     sql = _without_ephemerals(before.extras["compiled_code"] or "", before)
     for key in [key for key in test.depends_on.nodes if key in old.nodes]:
-        if (name := old.nodes[key].relation_name) and (current := survey.graph.nodes[key].relation_name):
+        if (name := old.nodes[key].relation_name) and (current := analyzer.graph.nodes[key].relation_name):
             sql = sql.replace(name, current)
-    survey.cover([test.unique_id])
-    compiled = survey.rehearsal.render(test).compiled
+    analyzer.analyze([test.unique_id])
+    compiled = analyzer.dry_run.render(test).compiled
     return bool(sql) and (compiled is None or compiled.code.split() != sql.split())
 
 
-def _earlier_survey(survey: Survey, old: Manifest, causes: dict[str, list[str]]) -> Survey:
+def _earlier_analyzer(analyzer: Analyzer, old: Manifest, causes: dict[str, list[str]]) -> Analyzer:
     """The old templates and macros under today's names and settings, so that another target is no difference."""
-    session, new = survey.session, survey.session.manifest
+    session, new = analyzer.session, analyzer.session.manifest
     nodes = {
         key: structs.replace(new.nodes.get(key, node), raw_code=node.raw_code, depends_on=node.depends_on)
         for key, node in old.nodes.items()
@@ -195,8 +195,7 @@ def _earlier_survey(survey: Survey, old: Manifest, causes: dict[str, list[str]])
         registry = make_registry(session.project, macros)
     lookup = Lookup(nodes.values(), new.project_name)
     session = session.with_overrides(parsed=ParsedProject(registry, session.docs, manifest, lookup))
-    earlier = Survey(session, Graph(session.manifest))
-    earlier.keeps_cache = False
+    earlier = Analyzer(session, Graph(session.manifest))
     for key, node in nodes.items():
         if node.resource_type in _RELATIONS:
             earlier.tables.add_name(node, old.nodes[key])
@@ -218,19 +217,19 @@ def _without_ephemerals(sql: str, node: Node) -> str:
 
 def _compare(
     entry: Reached,
-    survey: Survey,
-    earlier: Survey,
+    analyzer: Analyzer,
+    earlier: Analyzer,
     before: Node | None,
     parents: list[Reached],
     is_hit: Callable[[Origin], bool],
 ) -> None:
-    key, node = entry.unique_id, survey.graph.nodes[entry.unique_id]
-    table = survey.table(key)
+    key, node = entry.unique_id, analyzer.graph.nodes[entry.unique_id]
+    table = analyzer.table(key)
     names = [name for name in table.names if name]
     if before is None:
         entry.rows, entry.added = True, names
         return
-    now, then = list(survey.facts(key)), list(earlier.facts(key))
+    now, then = list(analyzer.facts(key)), list(earlier.facts(key))
     if key in earlier.given_sql:  # It is one of the two forms of an incremental model.
         now, then = [next((each for each in now if each.rows == then[0].rows), now[0])], then[:1]
     if node.resource_type in BUILT_FROM_SQL:
@@ -239,7 +238,7 @@ def _compare(
             entry.added = [name for name in names if name.lower() not in map(str.lower, old_names)]
             entry.removed = [name for name in old_names if name.lower() not in map(str.lower, names)]
     is_opaque = not now or len(now) != len(then) or any(facts.gap and not facts.passes for facts in (*now, *then))
-    is_opaque |= any(reading.rehearsed.doubt for reading in survey.readings.get(key, ()))
+    is_opaque |= any(query.rendered.doubt for query in analyzer.queries.get(key, ()))
     is_opaque |= _changed_var(entry.causes) and key not in earlier.given_sql
     entry.rows = (
         (is_opaque and (bool(parents) or not {"properties", "contract"}.issuperset(entry.causes)))
@@ -270,16 +269,16 @@ def _changed_columns(now: Facts, then: Facts, is_hit: Callable[[Origin], bool]) 
     }
 
 
-def _reaches_test(survey: Survey, test: Node, parents: list[Reached], is_hit: Callable[[Origin], bool]) -> bool:
+def _reaches_test(analyzer: Analyzer, test: Node, parents: list[Reached], is_hit: Callable[[Origin], bool]) -> bool:
     if test.resource_type != "test" or any(parent.rows for parent in parents):
         return True
-    if column := simple_test_column(survey.session, test):
+    if column := simple_test_column(analyzer.session, test):
         return is_hit((test.depends_on.nodes[0], column.strip('"`')))
-    survey.read([test])
-    [reading] = survey.readings[test.unique_id]
+    analyzer.read([test])
+    [query] = analyzer.queries[test.unique_id]
     # Only the number of rows decides a test, so what it merely selects does not count, unless it is gone.
-    facts = reading.facts
-    if facts.unchecked or facts.findings or reading.rehearsed.doubt or reading.rehearsed.problems:
+    facts = query.facts
+    if facts.unchecked or facts.findings or query.rendered.doubt or query.rendered.problems:
         return True
     counts_rows = str(test.config.get("fail_calc", "count(*)")) == "count(*)"
     return any(map(is_hit, facts.steering + [each for out in facts.outputs if not counts_rows for each in out.origins]))

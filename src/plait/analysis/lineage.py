@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection, Iterable
 
 from msgspec import Struct
 
+from plait.analysis.analyzer import BUILT_FROM_SQL, Analyzer
 from plait.analysis.facts import Origin
 from plait.analysis.suggestions import suggestion
-from plait.analysis.survey import BUILT_FROM_SQL, Survey
 from plait.diagnostics import did_you_mean, error
 from plait.graph.methods import label_of
 from plait.manifest.nodes import REFERABLE, Node
@@ -32,11 +32,11 @@ class Trace(Struct):
     steps: list[Step]
 
 
-def columns_of(survey: Survey, key: str) -> dict[str, list[Origin]]:
+def columns_of(analyzer: Analyzer, key: str) -> dict[str, list[Origin]]:
     """A model's known columns, each with the columns of other relations that its value is computed from."""
     found: dict[str, dict[Origin, None]] = {}
     spellings: dict[str, str] = {}
-    for facts in survey.facts(key):
+    for facts in analyzer.facts(key):
         for output in facts.outputs:
             if output.name:
                 origins = found.setdefault(spellings.setdefault(output.name.lower(), output.name), {})
@@ -44,61 +44,61 @@ def columns_of(survey: Survey, key: str) -> dict[str, list[Origin]]:
     return {name: list(origins) for name, origins in found.items()}
 
 
-def column_lineage(survey: Survey, keys: Collection[str]) -> dict[str, dict[str, list[Origin]]]:
+def column_lineage(analyzer: Analyzer, keys: Collection[str]) -> dict[str, dict[str, list[Origin]]]:
     """For these nodes and their ancestors. What `*` hands on from an unknown table is listed if some model uses it."""
-    survey.cover(keys)
-    lineage = {key: columns_of(survey, key) for key in survey.graph.order if key in survey.readings}
+    analyzer.analyze(keys)
+    lineage = {key: columns_of(analyzer, key) for key in analyzer.graph.order if key in analyzer.queries}
     for key in reversed(lineage):
         used = [origin for origins in lineage[key].values() for origin in origins]
-        for table, name in used + [origin for facts in survey.facts(key) for origin in facts.steering]:
-            if table in lineage and name not in lineage[table] and (passed := _passed(survey, table, name)):
+        for table, name in used + [origin for facts in analyzer.facts(key) for origin in facts.steering]:
+            if table in lineage and name not in lineage[table] and (passed := _passed(analyzer, table, name)):
                 lineage[table][name] = passed
     return lineage
 
 
-def _passed(survey: Survey, key: str, name: str) -> list[Origin]:
+def _passed(analyzer: Analyzer, key: str, name: str) -> list[Origin]:
     return list(
-        {(table, name): None for facts in survey.facts(key) if facts.gap for table in facts.passes if table != key}
+        {(table, name): None for facts in analyzer.facts(key) if facts.gap for table in facts.passes if table != key}
     )
 
 
-def trace(survey: Survey, subject: str, *, downstream: bool, depth: int | None) -> Trace:
-    graph = survey.graph
-    node, column = _subject(survey, subject)
+def trace(analyzer: Analyzer, subject: str, *, downstream: bool, depth: int | None) -> Trace:
+    graph = analyzer.graph
+    node, column = _subject(analyzer, subject)
     edges = graph.children if downstream else graph.parents
     if column == WHOLE:
 
         def neighbours(at: Origin) -> Iterable[Origin]:
             return [(key, WHOLE) for key in edges[at[0]] if graph.nodes[key].resource_type in _TRACED]
 
-        return Trace(downstream, _walk(survey, (node.unique_id, WHOLE), neighbours, depth, lambda at: ""))
+        return Trace(downstream, _walk(analyzer, (node.unique_id, WHOLE), neighbours, depth, lambda at: ""))
     links: dict[Origin, list[Origin]] = {}
     wanted = {node.unique_id, *(graph.descendants([node.unique_id]) if downstream else ())}
-    for key, columns in column_lineage(survey, wanted).items():
+    for key, columns in column_lineage(analyzer, wanted).items():
         for name, origins in columns.items():
             for origin in origins:
                 start, end = (origin, (key, name)) if downstream else ((key, name), origin)
                 links.setdefault((start[0], start[1].lower()), []).append(end)
 
     def linked(at: Origin) -> Iterable[Origin]:
-        return links.get((at[0], at[1].lower())) or ([] if downstream else _passed_on(survey, at))
+        return links.get((at[0], at[1].lower())) or ([] if downstream else _passed_on(analyzer, at))
 
     def doubt(at: Origin) -> str:
         if downstream:
-            unread = [key for key in edges.get(at[0], ()) if any(each.gap for each in survey.facts(key))]
+            unread = [key for key in edges.get(at[0], ()) if any(each.gap for each in analyzer.facts(key))]
             return f"{', '.join(label_of(graph.nodes[key]) for key in unread)} may use it too" if unread else ""
-        known = at[1].lower() in map(str.lower, columns_of(survey, at[0]))
-        return "" if known or linked(at) else next((each.gap for each in survey.facts(at[0]) if each.gap), "")
+        known = at[1].lower() in map(str.lower, columns_of(analyzer, at[0]))
+        return "" if known or linked(at) else next((each.gap for each in analyzer.facts(at[0]) if each.gap), "")
 
-    return Trace(downstream, _walk(survey, (node.unique_id, _column(survey, node, column)), linked, depth, doubt))
+    return Trace(downstream, _walk(analyzer, (node.unique_id, _column(analyzer, node, column)), linked, depth, doubt))
 
 
-def _passed_on(survey: Survey, at: Origin) -> list[Origin]:
-    return [] if at[1].lower() in map(str.lower, columns_of(survey, at[0])) else _passed(survey, *at)
+def _passed_on(analyzer: Analyzer, at: Origin) -> list[Origin]:
+    return [] if at[1].lower() in map(str.lower, columns_of(analyzer, at[0])) else _passed(analyzer, *at)
 
 
 def _walk(
-    survey: Survey,
+    analyzer: Analyzer,
     start: Origin,
     neighbours: Callable[[Origin], Iterable[Origin]],
     depth: int | None,
@@ -106,7 +106,7 @@ def _walk(
 ) -> list[Step]:
     positions, queue, steps = {start: 0}, [(start, 0)], []
     for at, distance in queue:
-        node = survey.graph.nodes.get(at[0])
+        node = analyzer.graph.nodes.get(at[0])
         label = ".".join(filter(None, (label_of(node) if node else at[0], at[1])))
         steps.append(step := Step(label, at[0], at[1] or None, unchecked=doubt(at)))
         for neighbour in sorted(set(neighbours(at))) if depth is None or distance < depth else ():
@@ -117,11 +117,11 @@ def _walk(
     return steps
 
 
-def _subject(survey: Survey, subject: str) -> tuple[Node, str]:
+def _subject(analyzer: Analyzer, subject: str) -> tuple[Node, str]:
     """The longest start of the subject that names a node. The rest is a column."""
     named: dict[str, Node] = {}
-    traced = [node for node in survey.graph.nodes.values() if node.resource_type in _TRACED]
-    root = survey.session.manifest.project_name
+    traced = [node for node in analyzer.graph.nodes.values() if node.resource_type in _TRACED]
+    root = analyzer.session.manifest.project_name
     for node in sorted(traced, key=lambda node: (node.resource_type in REFERABLE, node.package_name == root)):
         named |= dict.fromkeys((node.unique_id, f"{node.package_name}.{label_of(node)}", label_of(node)), node)
         if node.resource_type == "source" or str(node.version) == str(node.latest_version):
@@ -136,8 +136,8 @@ def _subject(survey: Survey, subject: str) -> tuple[Node, str]:
     raise error("unknown-node", f"`{subject}` names no model, seed, snapshot or source.", hint=hint)
 
 
-def _column(survey: Survey, node: Node, wanted: str) -> str:
-    table = survey.table(node.unique_id) if node.resource_type in (*BUILT_FROM_SQL, "seed", "source") else None
+def _column(analyzer: Analyzer, node: Node, wanted: str) -> str:
+    table = analyzer.table(node.unique_id) if node.resource_type in (*BUILT_FROM_SQL, "seed", "source") else None
     names = list(table.names) if table else []
     found = wanted if wanted in names else next((name for name in names if name.lower() == wanted.lower()), None)
     if found is None and not (table and table.gap):

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING
 
 from msgspec import structs
 
+from plait.analysis.analyzer import BUILT_FROM_SQL, Analyzer, Query
 from plait.analysis.facts import Facts, Origin
 from plait.analysis.seeds import open_seed
-from plait.analysis.survey import BUILT_FROM_SQL, Reading, Survey
 from plait.context.session import Session
 from plait.diagnostics import Diagnostic, Place, PlaitError
 from plait.graph.dag import Graph
@@ -53,18 +53,18 @@ class SeedUses:
         self._lock = threading.Lock()
         self._graph = Graph(session.manifest)
         offline = session.with_overrides(flags=structs.replace(session.flags, introspect=False))
-        self._survey = Survey(offline, self._graph)
+        self._analyzer = Analyzer(offline, self._graph)
         self._found: dict[str, tuple[Facts, list[Sighting]] | None] = {}
         self._seeds: dict[str, dict[str, Choice | str]] = {}
         self._traced: dict[Origin, tuple[list[Use], set[Origin]]] = {}
         self._sources: dict[str, list[str]] = {}  # By the node that builds their table.
         for source in session.manifest.of_type("source"):
-            if builder := self._survey.tables.builder_of(session.relation_of(source)):
+            if builder := self._analyzer.tables.builder_of(session.relation_of(source)):
                 self._sources.setdefault(builder.unique_id, []).append(source.unique_id)
 
     def of(self, seed: Node, choices: list[Choice], describe: Describe) -> list[list[tuple[Choice, Use]]]:
         """For each column, its uses and those of the other seeds' open columns that it meets."""
-        with self._lock, self._survey:
+        with self._lock, self._analyzer:
             self._describe = describe
             return [list(self._pooled((seed.unique_id, each.column.name.lower()), each)) for each in choices]
 
@@ -114,22 +114,22 @@ class SeedUses:
         parents = self._graph.parents[node.unique_id]
         return {name: is_cast for key in parents for name, is_cast in carriers.get(key, {}).items()}
 
-    def _readings(self, node: Node) -> list[Reading]:
+    def _queries(self, node: Node) -> list[Query]:
         key = node.unique_id
-        if key not in self._survey.readings:
-            self._survey.cover([key])
-        if key not in self._survey.readings:
-            self._survey.read([node])
-        return self._survey.readings[key]
+        if key not in self._analyzer.queries:
+            self._analyzer.analyze([key])
+        if key not in self._analyzer.queries:
+            self._analyzer.read([node])
+        return self._analyzer.queries[key]
 
     def _read(self, node: Node) -> "tuple[Facts, list[Sighting]] | None":
         """An incremental model's later SQL holds its filter too."""
         from plait.analysis.sql.uses import find_uses
 
         if node.unique_id not in self._found:
-            find = partial(self._survey.tables.find, reader=node)
-            rendered = (each.rehearsed.compiled for each in self._readings(node))
-            found = [each for sql in rendered if sql and (each := find_uses(self._session.dialect, sql.code, find))]
+            find = partial(self._analyzer.tables.find, reader=node)
+            compiled = (each.rendered.compiled for each in self._queries(node))
+            found = [each for sql in compiled if sql and (each := find_uses(self._session.dialect, sql.code, find))]
             self._found[node.unique_id] = (found[0][0], [s for _, each in found for s in each]) if found else None
         return self._found[node.unique_id]
 
@@ -154,7 +154,7 @@ class SeedUses:
         if _names(node.raw_code, incoming):
             if found is None:
                 yield Use("unread", place=Place(node.file))
-            elif self._readings(node)[0].rehearsed.doubt and choice.by_dbt == "text":
+            elif self._queries(node)[0].rendered.doubt and choice.by_dbt == "text":
                 yield Use("unknown", place=Place(node.file))  # Its template may query the column.
         for sighting in found[1] if found else ():
             if not (casts := _casts(sighting.origins, carriers)):
@@ -206,12 +206,12 @@ class SeedUses:
             if (kind := self._columns_of_seed(key).get(name)) is not None:
                 yield (key, name), kind, is_cast
         elif node.resource_type == "source":
-            if builder := self._survey.tables.builder_of(self._session.relation_of(node)):
+            if builder := self._analyzer.tables.builder_of(self._session.relation_of(node)):
                 yield from self._leaves((builder.unique_id, name), is_cast, seen)
             else:
-                types = {each.lower(): kind for each, kind in self._survey.table(key).columns}
+                types = {each.lower(): kind for each, kind in self._analyzer.table(key).columns}
                 with suppress(PlaitError):  # The model that reads it will say what is wrong.
-                    stored = self._describe(self._survey.tables.relation_of(node))
+                    stored = self._describe(self._analyzer.tables.relation_of(node))
                     types |= {each.name.lower(): each.data_type for each in stored}
                 yield origin, _side_of(types.get(name, "")), is_cast
         elif (found := self._read(node)) is None:

@@ -4,7 +4,7 @@ import os
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from plait.analysis.stand_ins import typed_row
+from plait.analysis.stubs import typed_row
 from plait.manifest.nodes import Node
 from plait.warehouses.engine import Dialect
 

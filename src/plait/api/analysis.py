@@ -9,8 +9,8 @@ from msgspec import Struct, structs
 
 from plait.analysis import check as checking
 from plait.analysis import lineage as tracing
+from plait.analysis.analyzer import Analyzer
 from plait.analysis.facts import Origin, Table
-from plait.analysis.survey import Survey
 from plait.api.invocation import Invocation
 from plait.manifest.nodes import Node
 
@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from plait.analysis.impact import Impact
 
 
-def _survey(invocation: Invocation, *, binds: bool = False) -> Survey:
-    return Survey(invocation.session, invocation.graph, binds=binds)
+def _analyzer(invocation: Invocation, *, binds: bool = False) -> Analyzer:
+    return Analyzer(invocation.session, invocation.graph, binds=binds)
 
 
 def _in_project(invocation: Invocation, file: str) -> str:
@@ -62,8 +62,8 @@ def _to_check(invocation: Invocation, files: Collection[str]) -> list[Node]:
 
 def check(invocation: Invocation, files: Collection[str] = ()) -> checking.Report:
     nodes = _to_check(invocation, files)
-    with _survey(invocation, binds=True) as survey:
-        report = checking.check(survey, nodes)
+    with _analyzer(invocation, binds=True) as analyzer:
+        report = checking.check(analyzer, nodes)
     report.findings = invocation.scrub(report.findings)
     return report
 
@@ -73,14 +73,14 @@ def columns(invocation: Invocation, keys: Collection[str]) -> dict[str, Table]:
 
     A table's `columns` are its names and types. A type is empty if it is unknown, and `gap` says why there may be more.
     """
-    with _survey(invocation, binds=True) as survey:
-        survey.cover(keys)
-        return {key: survey.table(key) for key in keys}
+    with _analyzer(invocation, binds=True) as analyzer:
+        analyzer.analyze(keys)
+        return {key: analyzer.table(key) for key in keys}
 
 
 def lineage(invocation: Invocation, subject: str, *, downstream: bool, depth: int | None) -> tracing.Trace:
-    with _survey(invocation) as survey:
-        return tracing.trace(survey, subject, downstream=downstream, depth=depth)
+    with _analyzer(invocation) as analyzer:
+        return tracing.trace(analyzer, subject, downstream=downstream, depth=depth)
 
 
 class ColumnLineage(Struct):
@@ -91,15 +91,15 @@ class ColumnLineage(Struct):
 
 
 def column_lineage(invocation: Invocation) -> ColumnLineage:
-    with _survey(invocation) as survey:
-        survey.reuse_renderings(invocation.compiler)
-        columns = tracing.column_lineage(survey, survey.graph.nodes)
-        return ColumnLineage(columns, {key: facts.gap for key in columns for facts in survey.facts(key) if facts.gap})
+    with _analyzer(invocation) as analyzer:
+        analyzer.reuse_renderings(invocation.compiler)
+        columns = tracing.column_lineage(analyzer, analyzer.graph.nodes)
+        return ColumnLineage(columns, {key: facts.gap for key in columns for facts in analyzer.facts(key) if facts.gap})
 
 
 def impact(invocation: Invocation) -> "Impact":
     from plait.analysis.impact import find_impact
 
     earlier = invocation.state.manifest
-    with _survey(invocation) as survey:
-        return find_impact(survey, earlier)
+    with _analyzer(invocation) as analyzer:
+        return find_impact(analyzer, earlier)

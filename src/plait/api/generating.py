@@ -91,34 +91,34 @@ def _own(invocation: Invocation, types: set[str]) -> list[Node]:
 
 
 def staging(invocation: Invocation) -> Generated:
-    from plait.analysis.survey import Survey
+    from plait.analysis.analyzer import Analyzer
     from plait.generate.staging import add_staging_models
 
     draft = Draft(invocation.project.root_dir)
-    with Survey(invocation.session, invocation.graph, binds=True) as survey:
-        add_staging_models(draft, survey, _own(invocation, {"source"}))
+    with Analyzer(invocation.session, invocation.graph, binds=True) as analyzer:
+        add_staging_models(draft, analyzer, _own(invocation, {"source"}))
     return draft.finish()
 
 
 def properties(invocation: Invocation, *, contract: bool, tests: bool) -> Generated:
-    from plait.analysis.survey import Survey
+    from plait.analysis.analyzer import Analyzer
     from plait.generate.properties import Properties
 
     draft, flags = Draft(invocation.project.root_dir), invocation.flags
     nodes = _own(invocation, {*REFERABLE, *(["source"] if flags.select or flags.selector else [])})
-    with Survey(invocation.session, invocation.graph, binds=True) as survey:
-        Properties(draft, survey).add(nodes, contract=contract, tests=tests)
+    with Analyzer(invocation.session, invocation.graph, binds=True) as analyzer:
+        Properties(draft, analyzer).add(nodes, contract=contract, tests=tests)
     return draft.finish()
 
 
 def unit_test(invocation: Invocation, model: str, name: str | None) -> Generated:
-    from plait.analysis.survey import Survey
+    from plait.analysis.analyzer import Analyzer
     from plait.api.workbench import node_named
     from plait.generate.unit_test import add_unit_test
 
     draft, node = Draft(invocation.project.root_dir), node_named(invocation, model)
     if node.package_name != invocation.manifest.project_name:
         raise error("unit-test", f"{node.name} belongs to the package {node.package_name}.")
-    with Survey(invocation.session, invocation.graph, binds=True) as survey:
-        add_unit_test(draft, survey, node, name)
+    with Analyzer(invocation.session, invocation.graph, binds=True) as analyzer:
+        add_unit_test(draft, analyzer, node, name)
     return draft.finish()

@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator
 from msgspec import structs
 from sqlglot import exp
 
+from plait.analysis.analyzer import BUILT_FROM_SQL, Query
 from plait.analysis.facts import Facts, Origin
 from plait.analysis.hooks import Hooks
 from plait.analysis.lineage import columns_of
 from plait.analysis.suggestions import suggestion
-from plait.analysis.survey import BUILT_FROM_SQL, Reading
 from plait.diagnostics import Place, PlaitError
 from plait.editor import columns
 from plait.editor.column_settings import Edits, Properties, config_naming, in_config_calls, semantic_expressions
@@ -42,8 +42,8 @@ def rename_column(workspace: Workspace, model: Node, old: str, new: str) -> Chan
 def _rename(workspace: Workspace, model: Node, old: str, new: str) -> Change:
     before = workspace.current()
     reached = {model.unique_id, *before.graph.descendants([model.unique_id])}
-    before.survey.cover(reached)
-    table = before.survey.table(model.unique_id)
+    before.analyzer.analyze(reached)
+    table = before.analyzer.table(model.unique_id)
     if model.resource_type != "model" or not before.is_own(model.file):
         raise refusal("only a column of the project's own models can be renamed.", Place(model.file))
     if old.lower() not in map(str.lower, table.names):
@@ -61,7 +61,7 @@ def _rename(workspace: Workspace, model: Node, old: str, new: str) -> Change:
 def _rename_in_parent(workspace: Workspace, model: Node, old: str, new: str) -> Change:
     """For a column that `*` hands on."""
     snapshot = workspace.current()
-    outputs = {name.lower(): origins for name, origins in columns_of(snapshot.survey, model.unique_id).items()}
+    outputs = {name.lower(): origins for name, origins in columns_of(snapshot.analyzer, model.unique_id).items()}
     match outputs.get(old.lower()):
         case [(key, name)] if name.lower() == old.lower() and key.startswith("model.") and key != model.unique_id:
             parent = snapshot.nodes[key]
@@ -77,8 +77,8 @@ class _Renamer:
         self.snapshot, self.model, self.old, self.new, self.reached = snapshot, model, old.lower(), new, reached
         self.holders: set[str] = set()  # The nodes whose own column is renamed.
         self.hooks = Hooks(snapshot.session.manifest)
-        self.trial = snapshot.fresh_survey()
-        self.trial.inherit(snapshot.survey, snapshot.nodes.keys() - reached)
+        self.trial = snapshot.fresh_analyzer()
+        self.trial.inherit(snapshot.analyzer, snapshot.nodes.keys() - reached)
 
     def change(self, defining: Edits) -> Change:
         change, snapshot = Change(), self.snapshot
@@ -114,8 +114,8 @@ class _Renamer:
         require_no_new(findings(before, (pair[0] for pair in pairs)), findings(after, (pair[1] for pair in pairs)))
         require_same_sql(before, after, pairs, respelling(self.old, self.new), knowing_columns=True)
         for node in [node for node, _ in pairs if not node.generic_test]:
-            wiring = self._wiring(before.survey.facts(node.unique_id), self.old)
-            if wiring != self._wiring(after.survey.facts(node.unique_id), self.new):
+            wiring = self._wiring(before.analyzer.facts(node.unique_id), self.old)
+            if wiring != self._wiring(after.analyzer.facts(node.unique_id), self.new):
                 raise refusal(f"`{node.name}` would read another column than it does now.", Place(node.file))
 
     def _verify_settings(self, node: Node, changed: Node) -> None:
@@ -151,30 +151,30 @@ class _Renamer:
         is_measure = node.resource_type == "metric" and any(columns.spelt(self.old, repr(node.details)))
         if node.language != "sql" or is_measure:
             raise refusal(f"Plait cannot follow the column into `{node.name}`, which is not SQL.", place)
-        for reading in columns.readings(self.snapshot, node) if node.raw_code and not node.generic_test else ():
-            tables = [self.snapshot.survey.table(read.key) for read in reading.facts.reads]
+        for query in columns.queries(self.snapshot, node) if node.raw_code and not node.generic_test else ():
+            tables = [self.snapshot.analyzer.table(read.key) for read in query.facts.reads]
             names = [name for table in tables for name in table.names]
-            names += [word[0].strip("\"`'") for word in columns.sql_words(self.snapshot, reading.sql)]
+            names += [word[0].strip("\"`'") for word in columns.sql_words(self.snapshot, query.sql)]
             if self.new.lower() in map(str.lower, names):
                 raise refusal(f"`{node.name}` has something called `{self.new}` already.", place)
             gaps = [table.gap for table in tables if table.key in self.holders]
-            doubts = [*reading.facts.unchecked, *gaps] if node is not self.model else []
-            doubt = next(filter(None, [*doubts, reading.rehearsed.doubt]), "")
-            if doubt and any(columns.spelt(self.old, reading.sql + " " + node.raw_code)):
+            doubts = [*query.facts.unchecked, *gaps] if node is not self.model else []
+            doubt = next(filter(None, [*doubts, query.rendered.doubt]), "")
+            if doubt and any(columns.spelt(self.old, query.sql + " " + node.raw_code)):
                 reason = f"Plait cannot follow the column through `{node.name}`, because of {doubt}."
                 raise _Unseen(*refusal(reason, place).diagnostics)
-            if node is not self.model and self._stores_the_name(reading):
+            if node is not self.model and self._stores_the_name(query):
                 raise refusal(f"`{node.name}` makes a struct or JSON whose keys are the names of columns.", place)
 
-    def _stores_the_name(self, reading: Reading) -> bool:
+    def _stores_the_name(self, query: Query) -> bool:
         """As a whole row in `to_json(t)` does, or `object_construct(*)`, or `struct(name)` with no alias."""
-        survey = self.snapshot.survey
-        for (start, end), (scope, value) in survey.lookups(reading.node, reading.sql).items():
-            is_row = reading.sql[start:end].strip('"`').lower() in [each.name.lower() for each in scope.sources]
+        analyzer = self.snapshot.analyzer
+        for (start, end), (scope, value) in analyzer.lookups(query.node, query.sql).items():
+            is_row = query.sql[start:end].strip('"`').lower() in [each.name.lower() for each in scope.sources]
             has_it = any(key in self.holders and name.lower() == self.old for key, name in value.origins)
             if is_row and has_it and not value.name:
                 return True
-        for part in [part for query in survey.queries(reading.sql) for part in query.find_all(exp.Column, exp.Star)]:
+        for part in [part for tree in analyzer.trees(query.sql) for part in tree.find_all(exp.Column, exp.Star)]:
             is_argument = isinstance(part.parent, exp.Func) and not isinstance(part.parent, exp.Count | exp.Columns)
             if (is_argument and part.is_star) or (
                 isinstance(part.parent, exp.Struct) and part.name.lower() == self.old
@@ -186,18 +186,18 @@ class _Renamer:
         """Rename the last alias that gives the column its name, or add one to the last place that lists it."""
         node = self.model
         self._require_clear(node)
-        text, wanted = self.snapshot.text(node.file), self._outputs(columns.readings(self.snapshot, node), self.old)
+        text, wanted = self.snapshot.text(node.file), self._outputs(columns.queries(self.snapshot, node), self.old)
         aliases = columns.aliases(self.snapshot, node, self.old)
         for span in reversed(self._places(node)):
             end = span.end + (text[span.end : span.end + 1] in ('"', "`"))
             first = {span: self.new} if span in aliases else {Span(span.path, end, end): f" as {self.new}"}
             edits = self._followed(node, first)
-            if edits and self._outputs(self.trial.readings[node.unique_id], self.new) == wanted:
+            if edits and self._outputs(self.trial.queries[node.unique_id], self.new) == wanted:
                 return edits
         return None
 
-    def _outputs(self, readings: list[Reading], name: str) -> list[tuple[str, str]]:
-        outputs = readings[0].facts.outputs
+    def _outputs(self, queries: list[Query], name: str) -> list[tuple[str, str]]:
+        outputs = queries[0].facts.outputs
         return [("" if each.name.lower() == name.lower() else each.name, each.formula) for each in outputs]
 
     def _following(self, node: Node) -> Edits:
@@ -245,10 +245,10 @@ class _Renamer:
 
     def _unknown(self, draft: Node) -> Iterator[Place]:
         self.trial.read([draft])
-        for reading in self.trial.readings[draft.unique_id]:
-            for each in reading.facts.findings:
-                if each.code == "unknown-column" and reading.sql[each.start : each.end].strip('"`').lower() == self.old:
-                    origin = reading.map.origin(each.start, each.end - each.start)
+        for query in self.trial.queries[draft.unique_id]:
+            for each in query.facts.findings:
+                if each.code == "unknown-column" and query.sql[each.start : each.end].strip('"`').lower() == self.old:
+                    origin = query.map.origin(each.start, each.end - each.start)
                     yield next(
                         (place for place in (origin.place, *origin.stack) if place.path == draft.file),
                         Place(draft.file),

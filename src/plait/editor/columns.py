@@ -6,10 +6,10 @@ from itertools import pairwise
 
 from msgspec import Struct, structs
 
+from plait.analysis.analyzer import BUILT_FROM_SQL, Query
 from plait.analysis.facts import Origin
 from plait.analysis.lineage import columns_of
 from plait.analysis.sql.scopes import Scope, Value
-from plait.analysis.survey import BUILT_FROM_SQL, Reading
 from plait.context.places import property_place
 from plait.editor.snapshot import Snapshot, is_yaml, start_of
 from plait.editor.symbols import resolve
@@ -63,29 +63,29 @@ def ctes(snapshot: Snapshot, text: str) -> dict[str, tuple[int, int, int]]:
     return found
 
 
-def readings(snapshot: Snapshot, node: Node) -> list[Reading]:
-    survey = snapshot.survey
-    survey.cover([node.unique_id])
-    if node.unique_id not in survey.readings:
-        survey.read([node])
-    return survey.readings[node.unique_id]
+def queries(snapshot: Snapshot, node: Node) -> list[Query]:
+    analyzer = snapshot.analyzer
+    analyzer.analyze([node.unique_id])
+    if node.unique_id not in analyzer.queries:
+        analyzer.read([node])
+    return analyzer.queries[node.unique_id]
 
 
 def uses(snapshot: Snapshot, node: Node, word: str) -> Iterator[tuple[Span, Lookup]]:
     """Each place in the node's own file that writes this column name, and what it means there."""
-    for reading in readings(snapshot, node) if node.raw_code else ():
-        for (start, end), (scope, value) in snapshot.survey.lookups(node, reading.sql).items():
-            if reading.sql[start:end].strip('"`').lower() == word.lower() and (
-                span := written_at(snapshot, reading, start, end)
+    for query in queries(snapshot, node) if node.raw_code else ():
+        for (start, end), (scope, value) in snapshot.analyzer.lookups(node, query.sql).items():
+            if query.sql[start:end].strip('"`').lower() == word.lower() and (
+                span := written_at(snapshot, query, start, end)
             ):
                 yield span, Lookup(scope, value)
 
 
-def written_at(snapshot: Snapshot, reading: Reading, start: int, end: int) -> Span | None:
+def written_at(snapshot: Snapshot, query: Query, start: int, end: int) -> Span | None:
     """Where the node's own file spells a word of its SQL: in its text, or as an argument of a macro."""
-    word, origin = reading.sql[start:end].strip('"`'), reading.map.origin(start, end - start)
+    word, origin = query.sql[start:end].strip('"`'), query.map.origin(start, end - start)
     for place in (origin.place, *origin.stack):
-        if place.path == reading.node.file and place.column:
+        if place.path == query.node.file and place.column:
             span = snapshot.span_of(place)
             if found := next(spelt(word, snapshot.text(place.path), span.start, span.end), None):
                 return Span(place.path, *found.span())
@@ -101,12 +101,12 @@ def named_nodes(snapshot: Snapshot, path: str, text: str) -> dict[str, int]:
 def scope_at(snapshot: Snapshot, node: Node, before: str, after: str) -> Scope | None:
     """The tables that a column could come from, if one were written between these two texts."""
     parents = [*node.depends_on.nodes, *named_nodes(snapshot, node.file, before + after)]
-    snapshot.survey.cover(parents)
+    snapshot.analyzer.analyze(parents)
     for completion in _COMPLETIONS:
         code = before + completion.format(_CURSOR) + after
         draft = structs.replace(node, raw_code=code, depends_on=DependsOn(node.depends_on.macros, parents))
-        for sql in [each.compiled.code for each in snapshot.survey.renderings(draft) if each.compiled]:
-            for (start, end), (scope, _) in snapshot.survey.lookups(node, sql).items() if _CURSOR in sql else ():
+        for sql in [each.compiled.code for each in snapshot.analyzer.renderings(draft) if each.compiled]:
+            for (start, end), (scope, _) in snapshot.analyzer.lookups(node, sql).items() if _CURSOR in sql else ():
                 if sql[start:end] == _CURSOR:
                     return scope
     return None
@@ -123,7 +123,7 @@ def column_at(snapshot: Snapshot, path: str, offset: int) -> tuple[Node, Value, 
     for span, use in uses(snapshot, node, name):
         if span.start == word.start():
             return node, use.value, next((each for each in sorted(use.value.origins) if each[1].lower() == name), None)
-    for own, origins in columns_of(snapshot.survey, node.unique_id).items():
+    for own, origins in columns_of(snapshot.analyzer, node.unique_id).items():
         if own.lower() == name and Span(path, *word.span()) in aliases(snapshot, node, name):
             return node, Value(own, frozenset(origins)), (node.unique_id, own)
     return None
@@ -135,7 +135,7 @@ def _listed_at(snapshot: Snapshot, path: str, offset: int) -> tuple[Node, Value,
     ]:
         if scalar.keys[-3::2] == ("columns", "name") and (node := described(snapshot, path, scalar.keys[:-3])):
             names = [
-                name for name in snapshot.survey.table(node.unique_id).names if name.lower() == scalar.value.lower()
+                name for name in snapshot.analyzer.table(node.unique_id).names if name.lower() == scalar.value.lower()
             ]
             origin = node.unique_id, next(iter(names), scalar.value)
             return node, Value(scalar.value, frozenset([origin])), origin
@@ -150,7 +150,7 @@ def described(snapshot: Snapshot, path: str, keys: Sequence[object]) -> Node | N
             node = find("ref", name, package)
         case "sources", source, "tables", table:
             node = find("source", f"{source}.{table}", package)
-    snapshot.survey.cover([node.unique_id] if node else [])
+    snapshot.analyzer.analyze([node.unique_id] if node else [])
     return node
 
 
@@ -174,7 +174,7 @@ def column_definition(snapshot: Snapshot, origin: Origin) -> Span | None:
     if node.resource_type in BUILT_FROM_SQL:
         if spans := aliases(snapshot, node, name) or [span for span, _ in uses(snapshot, node, name)]:
             return max(spans)
-        for each in columns_of(snapshot.survey, node.unique_id).get(name, ()):
+        for each in columns_of(snapshot.analyzer, node.unique_id).get(name, ()):
             if each[1].lower() == name.lower():
                 return column_definition(snapshot, each)
     word = next(spelt(name, snapshot.text(node.file)), None)
@@ -192,7 +192,7 @@ def column_references(snapshot: Snapshot, origin: Origin) -> tuple[list[Span], s
     for node in [snapshot.nodes[key] for key in snapshot.graph.order if key in reached]:
         if node.raw_code and not holders.isdisjoint(node.depends_on.nodes):
             spans += [span for span, use in uses(snapshot, node, name) if is_it(use.value.origins)]
-            own = columns_of(snapshot.survey, node.unique_id)
+            own = columns_of(snapshot.analyzer, node.unique_id)
             if any(column.lower() == name and is_it(origins) for column, origins in own.items()):
                 holders.add(node.unique_id)
     return spans, holders

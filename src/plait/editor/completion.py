@@ -83,7 +83,7 @@ def _in_properties(
             )
             return [Suggestion(name.removeprefix("test_"), "macro") for name in macros if name.startswith("test_")]
         case [*entry, "columns"], ["-", "name:"] if node := columns.described(snapshot, path, entry):
-            return [Suggestion(name, "column") for name in snapshot.survey.table(node.unique_id).names]
+            return [Suggestion(name, "column") for name in snapshot.analyzer.table(node.unique_id).names]
     return []
 
 
@@ -197,7 +197,7 @@ def _in_sql(snapshot: Snapshot, path: str, before: str, after: str, owner: str |
         alias = re.compile(rf"(?i)[^}}]*\}}\}}\s*(?:as\s+)?{owner}\b")
         keys = [key for key, end in parents.items() if owner and alias.match(text, end)] or list(parents)
         tables = [
-            (table.label, list(table.names)) for table in map(snapshot.survey.table, keys or node.depends_on.nodes)
+            (table.label, list(table.names)) for table in map(snapshot.analyzer.table, keys or node.depends_on.nodes)
         ]
     return list({name: Suggestion(name, "column", label) for label, names in tables for name in names if name}.values())
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 
-from plait.analysis.rehearsal import Rehearsed
+from plait.analysis.dry_run import Rendered
 from plait.diagnostics import Diagnostic, Place, PlaitError, error
 from plait.editor.snapshot import Snapshot
 from plait.manifest.nodes import Node
@@ -91,18 +91,18 @@ def respelling(old: str, new: str) -> Callable[[Words], Words]:
 
 
 def _words(snapshot: Snapshot, nodes: list[Node], knowing_columns: bool) -> list[Words]:
-    survey, found = snapshot.fresh_survey(), []
+    analyzer, found = snapshot.fresh_analyzer(), []
     with snapshot.entered():
-        survey.cover([node.unique_id for node in nodes if knowing_columns])
+        analyzer.analyze([node.unique_id for node in nodes if knowing_columns])
         for node in nodes:
             config = {key: value for key, value in node.config.items() if key not in _UNCOMPARED}
             texts = [re.sub(r"""['"]""", " ", repr(config))]
             if node.raw_code and node.language == "sql" and node.resource_type != "macro_test":
-                texts += map(_outcome, survey.renderings(node))
+                texts += map(_outcome, analyzer.renderings(node))
             words = [word[0] for text in texts for word in tokens(_VOLATILE.sub("", text), snapshot.session.dialect)]
             found.append([word if word[0] == "'" else word.lower() for word in words])
     return found
 
 
-def _outcome(rehearsed: Rehearsed) -> str:
-    return rehearsed.compiled.code if rehearsed.compiled else " ".join(each.code for each in rehearsed.problems)
+def _outcome(rendered: Rendered) -> str:
+    return rendered.compiled.code if rendered.compiled else " ".join(each.code for each in rendered.problems)

@@ -32,8 +32,8 @@ def hover(snapshot: Snapshot, path: str, offset: int) -> str:
 def _of_symbol(snapshot: Snapshot, path: str, name: Name) -> list[str]:
     symbol = symbols.resolve(snapshot, path, name)
     if isinstance(symbol, Node):
-        snapshot.survey.cover([symbol.unique_id])
-        table, kind = snapshot.survey.table(symbol.unique_id), symbol.materialized or symbol.resource_type
+        snapshot.analyzer.analyze([symbol.unique_id])
+        table, kind = snapshot.analyzer.table(symbol.unique_id), symbol.materialized or symbol.resource_type
         title = f"{kind} {symbol.relation_name or symbol.name}"
         return [_code(title), _plain(symbol.description), _plain(", ".join(table.names))]
     if isinstance(symbol, Macro):
@@ -56,8 +56,8 @@ def _expansions(snapshot: Snapshot, path: str, name: Name, macro: Macro) -> list
     """What this call gave. In a loop it may have given several things."""
     node, start = snapshot.template_at(path, name.start) or (None, 0)
     values = []
-    for reading in columns.readings(snapshot, node) if node else ():
-        for segment in reading.map.segments[:1] if reading.sql else ():
+    for query in columns.queries(snapshot, node) if node else ():
+        for segment in query.map.segments[:1] if query.sql else ():
             root = segment.piece.call
             while root.caller:
                 root = root.caller
@@ -92,10 +92,10 @@ def _of_column(snapshot: Snapshot, path: str, offset: int) -> list[str]:
         if node and name.lower() == value.name.lower():
             described = [each for key, each in node.columns.items() if key.lower() == name.lower()]
             description = description or "".join(each["description"] for each in described)
-        origins = columns_of(snapshot.survey, table).get(name)
+        origins = columns_of(snapshot.analyzer, table).get(name)
         pending += [each for each in origins or () if each not in pending]
         roots |= {} if origins else {(label_of(node) if node else table, name): None}
-    kind = snapshot.survey.type_of(stored or value.type)
+    kind = snapshot.analyzer.type_of(stored or value.type)
     origin = "From " + ", ".join(map(".".join, roots)) if roots else ""
     return [_code(f"{value.name} {kind}".strip(), "sql"), _plain(description), _plain(origin)]
 

@@ -156,7 +156,7 @@ def _rename_model(snapshot: Snapshot, model: Node, new: str) -> Change:
 
 def _require_no_reader_by_name(snapshot: Snapshot, model: Node) -> None:
     """Whatever names the table without a `ref` would go on reading the old one."""
-    hooks, tables = Hooks(snapshot.session.manifest), snapshot.survey.tables
+    hooks, tables = Hooks(snapshot.session.manifest), snapshot.analyzer.tables
     as_table = re.compile(
         rf"""(?i)(?:\.|\b(?:from|join|on|table|into|update)\s+)["`]?{re.escape(model.alias)}(?![\w(.])"""
     )

@@ -8,7 +8,7 @@ from functools import cached_property
 from plait.api.invocation import Invocation
 from plait.context.output import OutputSink
 from plait.diagnostics import Diagnostic, Place, PlaitError
-from plait.editor.survey import EditorSurvey
+from plait.editor.analyzer import EditorAnalyzer
 from plait.files.changes import Span
 from plait.files.text import read_text
 from plait.files.unsaved import Texts, reading_unsaved
@@ -39,22 +39,22 @@ class Snapshot:
         self.problems: list[Diagnostic] = self.session.manifest.warnings  # Of the parse, with its errors.
         self.findings: dict[str, list[Diagnostic]] = {}  # Of the nodes that have been checked.
         self.graph = Graph(self.session.manifest)
-        self.survey: EditorSurvey = EditorSurvey(
-            self.session, self.graph, binds=True, cache=earlier.survey.cache if earlier else None
+        self.analyzer: EditorAnalyzer = EditorAnalyzer(
+            self.session, self.graph, binds=True, cache=earlier.analyzer.cache if earlier else None
         )
-        self._trials: list[EditorSurvey] = []
+        self._trials: list[EditorAnalyzer] = []
         self._texts: dict[str, str] = {}
         if earlier:
             self._inherit(earlier)
 
-    def fresh_survey(self) -> EditorSurvey:
+    def fresh_analyzer(self) -> EditorAnalyzer:
         """For trials, which must leave this snapshot's own as it is."""
-        self._trials.append(EditorSurvey(self.session, self.graph, cache=self.survey.cache))
+        self._trials.append(EditorAnalyzer(self.session, self.graph, cache=self.analyzer.cache))
         return self._trials[-1]
 
     def close(self) -> None:
-        for survey in (self.survey, *self._trials):
-            survey.close()
+        for analyzer in (self.analyzer, *self._trials):
+            analyzer.close()
 
     def _inherit(self, earlier: "Snapshot") -> None:
         """Keep what was learnt of each node that no change since then can have reached."""
@@ -67,7 +67,7 @@ class Snapshot:
             if before.get(key) is not node or self.graph.parents[key] != earlier.graph.parents[key]
         ]
         kept = self.nodes.keys() - {*changed, *self.graph.descendants(changed)}
-        self.survey.inherit(earlier.survey, kept)
+        self.analyzer.inherit(earlier.analyzer, kept)
         self.findings = {key: found for key, found in earlier.findings.items() if key in kept}
 
     @contextmanager

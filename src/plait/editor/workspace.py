@@ -154,7 +154,7 @@ def findings(snapshot: Snapshot, nodes: Iterable[Node]) -> list[Diagnostic]:
     with snapshot.entered():
         for node in nodes:
             if node.resource_type in CHECKED_TYPES and node.unique_id not in snapshot.findings:
-                snapshot.findings[node.unique_id] = check(snapshot.survey, [node]).findings
+                snapshot.findings[node.unique_id] = check(snapshot.analyzer, [node]).findings
             found += snapshot.findings.get(node.unique_id, ())
     return found
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from plait.analysis.analyzer import Analyzer
 from plait.analysis.facts import Origin
-from plait.analysis.survey import Survey
 from plait.context.context import Context
 from plait.context.session import Session
 from plait.diagnostics import PlaitError
@@ -38,11 +38,11 @@ class _Counts(Struct):
         return self.distinct == self.rows > 1 and bool(_is_key_name(self.name))
 
 
-def propose_tests(draft: Draft, survey: Survey, nodes: list[Node]) -> Proposals:
-    session, counts = survey.session, list[_Counts]()
+def propose_tests(draft: Draft, analyzer: Analyzer, nodes: list[Node]) -> Proposals:
+    session, counts = analyzer.session, list[_Counts]()
     for node in nodes:
         try:
-            counts += _count(draft, survey, node)
+            counts += _count(draft, analyzer, node)
         except PlaitError as fault:
             session.access.rollback()
             draft.warn("no-tests", f"No tests are proposed for {label_of(node)}: {fault.diagnostics[0].message}")
@@ -70,13 +70,13 @@ def _rows(session: Session, sql: str) -> list[tuple[Any, ...]]:
     return session.access.execute(Context(session), sql, fetch=True).rows
 
 
-def _count(draft: Draft, survey: Survey, node: Node) -> Iterator[_Counts]:
-    session, relation = survey.session, survey.tables.relation_of(node)
-    stored = {column.name.lower() for column in survey.tables.stored(relation)}
+def _count(draft: Draft, analyzer: Analyzer, node: Node) -> Iterator[_Counts]:
+    session, relation = analyzer.session, analyzer.tables.relation_of(node)
+    stored = {column.name.lower() for column in analyzer.tables.stored(relation)}
     if not stored and not node.is_ephemeral:
         draft.warn("no-tests", f"No tests are proposed for {label_of(node)}, which is not built.")
     families = {
-        name: _family(session, kind) for name, kind in survey.table(node.unique_id).columns if name.lower() in stored
+        name: _family(session, kind) for name, kind in analyzer.table(node.unique_id).columns if name.lower() in stored
     }
     names = list(families)
     for start in range(0, len(names), COLUMNS_IN_A_QUERY):

@@ -6,10 +6,10 @@ from typing import Any
 
 from msgspec import structs
 
+from plait.analysis.analyzer import Analyzer
+from plait.analysis.checks.properties import contract_types
+from plait.analysis.checks.queries import Coverage
 from plait.analysis.facts import Origin
-from plait.analysis.judging import Outcome
-from plait.analysis.properties import contract_types
-from plait.analysis.survey import Survey
 from plait.context.places import property_file
 from plait.generate.data_tests import Proposals, propose_tests
 from plait.generate.declared import Entry
@@ -22,15 +22,15 @@ _TAKE_CONTRACTS = ("table", "view", "incremental")
 
 
 class Properties:
-    def __init__(self, draft: Draft, survey: Survey) -> None:
-        self._draft, self._survey, self._session = draft, survey, survey.session
+    def __init__(self, draft: Draft, analyzer: Analyzer) -> None:
+        self._draft, self._analyzer, self._session = draft, analyzer, analyzer.session
         self._entries: dict[str, Entry] = {}
 
     def add(self, nodes: list[Node], *, contract: bool, tests: bool) -> None:
-        self._survey.cover([node.unique_id for node in nodes])
-        proposals = propose_tests(self._draft, self._survey, nodes) if tests else {}
+        self._analyzer.analyze([node.unique_id for node in nodes])
+        proposals = propose_tests(self._draft, self._analyzer, nodes) if tests else {}
         for node in nodes:
-            table = self._survey.table(node.unique_id)
+            table = self._analyzer.table(node.unique_id)
             if table.doubt:
                 self._draft.result.notes.append(f"{label_of(node)} may have more columns, because of {table.doubt}.")
             else:
@@ -44,7 +44,7 @@ class Properties:
 
     def _add_to(self, node: Node, contract: bool, proposals: Proposals) -> None:
         entry, columns = self._entry(node), []
-        for stored, kind in dict(self._survey.table(node.unique_id).columns).items():
+        for stored, kind in dict(self._analyzer.table(node.unique_id).columns).items():
             name = entry.name_for(stored)
             if not stored or (name is not None and name not in entry.columns):
                 continue  # It is named by Jinja, or belongs to all versions.
@@ -77,7 +77,7 @@ class Properties:
     def _can_have_contract(self, node: Node) -> bool:
         if node.resource_type != "model":
             return False
-        table, entry = self._survey.table(node.unique_id), self._entry(node)
+        table, entry = self._analyzer.table(node.unique_id), self._entry(node)
         shared = [name for name in node.columns if name not in entry.columns]
         if node.language != "sql" or node.materialized not in _TAKE_CONTRACTS:
             reason = "only a SQL model that is a table, a view or incremental can have one"
@@ -103,20 +103,20 @@ class Properties:
         """What a build would say of the columns that a person has listed."""
         entry = self._entry(node)
         listed = [
-            (name, each) for each in self._survey.table(node.unique_id).columns if (name := entry.name_for(each[0]))
+            (name, each) for each in self._analyzer.table(node.unique_id).columns if (name := entry.name_for(each[0]))
         ]
         promised = {
             name: node.columns[name] | {"data_type": node.columns[name].get("data_type") or kind}
             for name, (_, kind) in listed
         }
         columns, bound = [each for _, each in listed], structs.replace(node, columns=promised)
-        found = contract_types(self._survey, bound, columns, Outcome()) if listed else ()
+        found = contract_types(self._analyzer, bound, columns, Coverage()) if listed else ()
         return next((each.message for each in found), "")
 
     def _carried(self, column: Origin) -> str:
         """The nearest description of a column that this one is a plain copy of. A `doc()` call stays one."""
         while origin := self._original(column):
-            column, node = origin, self._survey.graph.nodes.get(origin[0])
+            column, node = origin, self._analyzer.graph.nodes.get(origin[0])
             name = node and self._entry(node).name_for(origin[1])
             if node and name and (rendered := node.columns[name].get("description")):
                 written = self._entry(node).column(name)
@@ -125,12 +125,12 @@ class Properties:
         return ""
 
     def _original(self, column: Origin) -> Origin | None:
-        facts = next(iter(self._survey.facts(column[0])), None)
+        facts = next(iter(self._analyzer.facts(column[0])), None)
         output = (
             next((each for each in facts.outputs if each.name.lower() == column[1].lower()), None) if facts else None
         )
         origin = output and output.type
-        return origin if isinstance(origin, tuple) and origin[0] in self._survey.graph.parents[column[0]] else None
+        return origin if isinstance(origin, tuple) and origin[0] in self._analyzer.graph.parents[column[0]] else None
 
     def _home(self, node: Node) -> str:
         """The file for a node that has no entry, by the habit of its folder."""

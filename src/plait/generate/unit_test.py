@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import structs
 
-from plait.analysis.survey import Survey
+from plait.analysis.analyzer import Analyzer
 from plait.compile.compiler import Compiler
 from plait.context.context import Context
 from plait.diagnostics import PlaitError, error
@@ -31,55 +31,55 @@ _SAMPLES: dict[str, Any] = {
 }
 
 
-def add_unit_test(draft: Draft, survey: Survey, model: Node, name: str | None) -> None:
-    session, graph = survey.session, survey.graph
+def add_unit_test(draft: Draft, analyzer: Analyzer, model: Node, name: str | None) -> None:
+    session, graph = analyzer.session, analyzer.graph
     if model.resource_type != "model" or model.language != "sql":
         raise error("unit-test", f"Unit tests are for SQL models, and {model.name} is not one.")
     name = name or f"test_{model.name}" + f"_v{model.version}".replace(".", "_") * (model.version is not None)
     if any(node.name == name for node in session.manifest.of_type("unit_test")):
         draft.result.notes.append(f"The unit test {name} exists. For another, give --name.")
         return
-    survey.cover([model.unique_id])
+    analyzer.analyze([model.unique_id])
     inputs = [graph.nodes[key] for key in dict.fromkeys(model.depends_on.nodes)]
     inputs = [node for node in inputs if node.resource_type in (*REFERABLE, "source")]
-    rows = {node.unique_id: _sample_row(survey, node, _used(survey, model, node)) for node in inputs}
+    rows = {node.unique_id: _sample_row(analyzer, node, _used(analyzer, model, node)) for node in inputs}
     test: dict[str, Any] = {"name": name, "model": model.name}
     if model.version is not None:
         test["versions"] = {"include": [model.version]}
     if "macro.dbt.is_incremental" in model.depends_on.macros:
         test["overrides"] = {"macros": {"is_incremental": False}}
     session.registry.add_builtins([unit_tests])
-    test["given"] = [{"input": call_for(node)} | _fixture(survey, node, rows[node.unique_id]) for node in inputs]
+    test["given"] = [{"input": call_for(node)} | _fixture(analyzer, node, rows[node.unique_id]) for node in inputs]
     given = [{"format": "dict"} | each for each in test["given"]]
     path = Entry(draft, session, model).path or model.file.rpartition(".")[0] + ".yml"
     try:
         expected = _outcome(
-            survey, model, path, UnitTest(model=model.name, given=given, overrides=test.get("overrides"))
+            analyzer, model, path, UnitTest(model=model.name, given=given, overrides=test.get("overrides"))
         )
         note = "`expect` holds what the model gives today for these rows. Put in the case that you care about."
         note = note if expected else "The model gives no rows for these inputs. Edit `given` until it does."
     except PlaitError as fault:
-        expected = [_sample_row(survey, model, None)]
+        expected = [_sample_row(analyzer, model, None)]
         note = f"`expect` holds placeholders, so the test fails until you edit it. {fault.diagnostics[0].message}"
     draft.result.notes.append(note)
     draft.add(path, (), {"unit_tests": [test | {"expect": {"rows": expected}}]})
 
 
-def _used(survey: Survey, model: Node, parent: Node) -> set[str] | None:
+def _used(analyzer: Analyzer, model: Node, parent: Node) -> set[str] | None:
     """The parent's columns that the model reads. None if that is not known."""
-    readings = list(survey.facts(model.unique_id))
+    readings = list(analyzer.facts(model.unique_id))
     origins = [origin for facts in readings for output in facts.outputs for origin in output.origins]
     origins += [origin for facts in readings for origin in facts.steering]
     used = {name.lower() for table, name in origins if table == parent.unique_id}
     return used if used and not any(facts.gap for facts in readings) else None
 
 
-def _sample_row(survey: Survey, node: Node, used: set[str] | None) -> Inline:
-    dialect, table = survey.session.dialect, survey.table(node.unique_id)
+def _sample_row(analyzer: Analyzer, node: Node, used: set[str] | None) -> Inline:
+    dialect, table = analyzer.session.dialect, analyzer.table(node.unique_id)
     accepted = {
         test.column_name.strip('"`').lower(): values[0]
-        for key in survey.graph.children[node.unique_id]
-        if (test := survey.graph.nodes[key].generic_test) and test.name == "accepted_values" and test.column_name
+        for key in analyzer.graph.children[node.unique_id]
+        if (test := analyzer.graph.nodes[key].generic_test) and test.name == "accepted_values" and test.column_name
         if isinstance(values := test.kwargs.get("values"), list) and values
     }
     return Inline(
@@ -89,11 +89,11 @@ def _sample_row(survey: Survey, node: Node, used: set[str] | None) -> Inline:
     )
 
 
-def _fixture(survey: Survey, node: Node, row: Inline) -> dict[str, Any]:
+def _fixture(analyzer: Analyzer, node: Node, row: Inline) -> dict[str, Any]:
     """As SQL for an ephemeral model or a file, which have no table for dbt to take a row's types from."""
-    session, dialect = survey.session, survey.session.dialect
-    is_file = survey.tables.relation_of(node).render() != session.relation_of(node).render()
-    types = {name: kind or dialect.types.text for name, kind in survey.table(node.unique_id).columns if name}
+    session, dialect = analyzer.session, analyzer.session.dialect
+    is_file = analyzer.tables.relation_of(node).render() != session.relation_of(node).render()
+    types = {name: kind or dialect.types.text for name, kind in analyzer.table(node.unique_id).columns if name}
     if not (node.is_ephemeral or is_file) or not types:
         return {"rows": [row]}
     given = {name.lower(): row.get(bare(name, dialect)) for name in types}
@@ -102,11 +102,11 @@ def _fixture(survey: Survey, node: Node, row: Inline) -> dict[str, Any]:
     return {"format": "sql", "rows": unrendered(f"select {', '.join(items)}")}
 
 
-def _outcome(survey: Survey, model: Node, path: str, details: UnitTest) -> list[Inline]:
-    session, key = survey.session, f"unit_test.{model.package_name}.{model.name}.generated"
+def _outcome(analyzer: Analyzer, model: Node, path: str, details: UnitTest) -> list[Inline]:
+    session, key = analyzer.session, f"unit_test.{model.package_name}.{model.name}.generated"
     details.expect = {"format": "dict", "rows": []}
     test = structs.replace(model, unique_id=key, resource_type="unit_test", original_file_path=path, details=details)
-    tables = {key: survey.table(key) for key in model.depends_on.nodes}
+    tables = {key: analyzer.table(key) for key in model.depends_on.nodes}
     context, sql = unit_tests.model_query(Task(session, Compiler(session), test), model, tables)
     first, second = (session.access.execute(context, sql, fetch=True, limit=MOST_ROWS + 1) for _ in "12")
     if len(first.rows) > MOST_ROWS:

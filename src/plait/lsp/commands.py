@@ -39,11 +39,11 @@ def compiled(ls: Server, where: Where) -> str:
 
     def text() -> str:
         with ls.at(where.uri, where.position) as at:
-            reading = columns.readings(at.workspace.current(), _node(at))[0]
-            if reading.rehearsed.problems:
-                raise PlaitError(*reading.rehearsed.problems)
-            doubt = reading.rehearsed.doubt
-            return at.workspace.scrub(f"-- A build may differ: this is {doubt}.\n" * bool(doubt) + reading.sql)
+            query = columns.queries(at.workspace.current(), _node(at))[0]
+            if query.rendered.problems:
+                raise PlaitError(*query.rendered.problems)
+            doubt = query.rendered.doubt
+            return at.workspace.scrub(f"-- A build may differ: this is {doubt}.\n" * bool(doubt) + query.sql)
 
     if where.show:
         ls.after_refresh[where.uri] = lambda: write_whole(_view_path(ls, where, "compiled.sql"), text().encode())

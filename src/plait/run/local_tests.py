@@ -1,12 +1,12 @@
 """`test --local`: unit tests and macro tests with no warehouse. One that cannot run faithfully is skipped."""
 
 from collections.abc import Collection
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from msgspec import structs
 
+from plait.analysis.analyzer import Analyzer
 from plait.analysis.facts import Table
-from plait.analysis.survey import Survey
 from plait.compile.fixtures import input_node
 from plait.context.session import Session
 from plait.diagnostics import PlaitError
@@ -43,7 +43,6 @@ def _inputs(session: Session, graph: Graph, selected: Collection[str]) -> dict[s
         for given in test.details_as(UnitTest).given:
             with suppress(PlaitError):  # The test itself reports it.
                 keys.add(input_node(session, graph.nodes[test.depends_on.nodes[0]], given["input"]).unique_id)
-    with Survey(session, graph, binds=True) as survey:
-        survey.keeps_cache = False
-        survey.cover(keys)
-        return {key: survey.tables.completed(graph.nodes[key]) for key in keys}
+    with closing(Analyzer(session, graph, binds=True)) as analyzer:
+        analyzer.analyze(keys)
+        return {key: analyzer.tables.completed(graph.nodes[key]) for key in keys}

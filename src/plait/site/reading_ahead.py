@@ -11,8 +11,8 @@ from mmap import mmap
 
 from msgspec import msgpack
 
+from plait.analysis.analyzer import BUILT_FROM_SQL, Analyzer
 from plait.analysis.facts import Table
-from plait.analysis.survey import BUILT_FROM_SQL, Survey
 from plait.api.invocation import Invocation
 from plait.context.session import Session
 from plait.graph.dag import Graph
@@ -26,7 +26,7 @@ LAYER_WORTH_A_PROCESS = 150  # Such a worker lasts for one layer, and must copy 
 MODELS_IN_A_BATCH = 8
 
 
-class _SharedSurvey(Survey):
+class _SharedAnalyzer(Analyzer):
     """The models of one layer need nothing of each other, so further workers take some of them."""
 
     def __init__(self, session: Session, graph: Graph, has_spare_core: Callable[[], bool]) -> None:
@@ -86,7 +86,7 @@ class ReadingAhead:
         if len(models) >= MODELS_WORTH_A_PROCESS and invocation.flags.partial_parse is not False:
             invocation.finish_parse()
             session, graph = invocation.session.with_overrides(output=invocation.output.muted()), invocation.graph
-            self._workers.start(1, 1, lambda _: self._read(_SharedSurvey(session, graph, self._has_spare_core)))
+            self._workers.start(1, 1, lambda _: self._read(_SharedAnalyzer(session, graph, self._has_spare_core)))
 
     def catalog_is_written(self) -> None:
         self._catalog_pending.close()
@@ -99,16 +99,16 @@ class ReadingAhead:
         """The caller and the first worker have one each. A further worker on either would only hold them up."""
         return bool(self._is_waiting[0]) or len(os.sched_getaffinity(0)) > 2
 
-    def _read(self, survey: Survey) -> bytes:
+    def _read(self, analyzer: Analyzer) -> bytes:
         self._catalog_pending.close()
-        access = survey.rehearsal.access
+        access = analyzer.dry_run.access
         access.unreachable, access.has_no_engine = "Another process asks the warehouse.", True
-        survey.tables.describe = self._after_catalog
-        with survey:
-            survey.cover(survey.graph.nodes)
+        analyzer.tables.describe = self._after_catalog
+        with analyzer:
+            analyzer.analyze(analyzer.graph.nodes)
         return b""
 
     def _after_catalog(self, relation: Relation) -> list[Column]:
-        """With no columns from the warehouse, the survey turns to catalog.json."""
+        """With no columns from the warehouse, the analyzer turns to catalog.json."""
         self._catalog_end.read()
         return []

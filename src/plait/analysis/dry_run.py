@@ -14,11 +14,11 @@ from msgspec import Struct, structs
 
 from plait.analysis.binding import Binder, Probe
 from plait.analysis.cache import FactCache
-from plait.analysis.connections import PatientAccess, Unreachable
+from plait.analysis.connections import OptionalAccess, Unreachable
 from plait.analysis.hooks import Hooks, own_hooks
 from plait.analysis.renderings import Renderings
 from plait.analysis.seeds import rows_query
-from plait.analysis.stand_ins import with_stand_ins
+from plait.analysis.stubs import with_stubs
 from plait.analysis.tables import Tables
 from plait.compile.checks import check_node
 from plait.compile.compiler import CompiledSql, Compiler
@@ -43,7 +43,7 @@ _MAKES_LASTING = re.compile(r"create (?!(?:or replace )?(?:local |global )?(?:te
 Send = Callable[[str], Result]
 
 
-class Rehearsed(Struct):
+class Rendered(Struct):
     """One rendering of a node."""
 
     compiled: CompiledSql | None = None
@@ -67,7 +67,7 @@ def _reason(problem: PlaitError) -> str:
     return "a template whose query fails, as it does before its tables are built"
 
 
-class _Access(PatientAccess):
+class _Access(OptionalAccess):
     """Hands templates' queries, and questions about the project's relations, to the rehearsal."""
 
     answer: Callable[[Caller, str, Send], Result]
@@ -111,7 +111,7 @@ class _Compiler(Compiler):
         """Ephemeral models are described like any other parent, so their queries are never sent."""
 
 
-class Rehearsal:
+class DryRun:
     def __init__(
         self, original: Session, tables: Tables, hooks: Hooks, cache: FactCache | None, *, binds: bool
     ) -> None:
@@ -120,7 +120,7 @@ class Rehearsal:
         self._binds = binds
         self._tables = tables
         self._original = original
-        self._state = Rehearsed()
+        self._state = Rendered()
         self._node: Node | None = None
         self._this_exists = False
         self._fault: WarehouseError | None = None  # The latest refusal that a build would meet too.
@@ -159,7 +159,7 @@ class Rehearsal:
         elif isinstance(event, Diagnostic) and event.code not in _OF_A_RUN:
             self._state.warnings.append(event)
 
-    def render(self, node: Node, *, this_exists: bool = False) -> Rehearsed:
+    def render(self, node: Node, *, this_exists: bool = False) -> Rendered:
         earlier, warnings, context = self._earlier, self._output.warnings, None
 
         def action() -> CompiledSql:
@@ -186,28 +186,28 @@ class Rehearsal:
                 earlier.keep(node, this_exists, context, rendering)
         return state
 
-    def hooks(self, node: Node, context: Context) -> Iterator[tuple[str, Rehearsed, str]]:
+    def hooks(self, node: Node, context: Context) -> Iterator[tuple[str, Rendered, str]]:
         """Each as it is written, how its rendering went, and its SQL. A query ends it, as only a build can answer."""
 
         def halt(sql: str) -> NoReturn:
             self.distrust("a macro that sends statements of its own")
             raise _Halted
 
-        def action(text: str, rendered: list[str]) -> None:
+        def action(text: str, sql: list[str]) -> None:
             with suppress(_Halted), self.access.answering(halt):
                 context.restart_clock()
-                rendered.append(context.render(text))
+                sql.append(context.render(text))
 
         for text in [hook["sql"] for kind in HOOKS for hook in hooks_to_run(context, kind)]:
-            rendered: list[str] = []
-            state = self.perform(node, partial(action, text, rendered), this_exists=True)
+            sql: list[str] = []
+            state = self.perform(node, partial(action, text, sql), this_exists=True)
             place = partial(place_of, self.session.project, node)
             state.problems = [structs.replace(each, place=each.place or place()) for each in state.problems]
-            yield text, state, "".join(rendered)
+            yield text, state, "".join(sql)
 
-    def perform(self, node: Node, action: Callable[[], CompiledSql | None], *, this_exists: bool = False) -> Rehearsed:
+    def perform(self, node: Node, action: Callable[[], CompiledSql | None], *, this_exists: bool = False) -> Rendered:
         """Run a node's template, or macros on its behalf."""
-        self._state = state = Rehearsed()
+        self._state = state = Rendered()
         self._node, self._this_exists = node, this_exists
         try:
             state.compiled = action()
@@ -221,7 +221,7 @@ class Rehearsal:
             state.problems = problem.diagnostics if state.trusted else []
         finally:
             self.access.release()
-            self._state, self._node = Rehearsed(), None
+            self._state, self._node = Rendered(), None
         return state
 
     def distrust(self, reason: str) -> None:
@@ -276,7 +276,7 @@ class Rehearsal:
         with suppress(PlaitError):
             queries = {key: query for key, node in nodes.items() if (query := rows_query(dialect, node))}
             if len(queries) == len(nodes) and not any(table.gap for table in probe.tables):
-                return send(with_stand_ins(probe.sql, mentions, queries).sql)
+                return send(with_stubs(probe.sql, mentions, queries).sql)
         self.access.rollback()
         return None
 
@@ -360,14 +360,14 @@ class Rehearsal:
 class _Untyped:
     """A column whose type is unknown. A template may print the stand-in, but what it decides by it is a guess."""
 
-    def __init__(self, column: Column, rehearsal: Rehearsal) -> None:
+    def __init__(self, column: Column, dry_run: DryRun) -> None:
         self._column = column
-        self._rehearsal = rehearsal
+        self._dry_run = dry_run
 
     def __getattr__(self, name: str) -> Any:
         reason = "a template that needs the types of unbuilt columns"
         if name.startswith("is_") or name == "dtype":
-            self._rehearsal.distrust(reason)
+            self._dry_run.distrust(reason)
         elif name.endswith("data_type"):
-            self._rehearsal.doubt_types(reason)
+            self._dry_run.doubt_types(reason)
         return getattr(self._column, name)

@@ -3,14 +3,13 @@
 import sys
 from collections.abc import Callable, Collection, Iterable
 from functools import cached_property, partial
-from types import TracebackType
 from typing import TYPE_CHECKING, Self
 
 from plait.analysis.binding import Probe
 from plait.analysis.cache import FactCache
+from plait.analysis.dry_run import DryRun, Rendered
 from plait.analysis.facts import NOT_ASKED, Facts, Span, Table, Verdict, digest, unknown
 from plait.analysis.hooks import Hooks
-from plait.analysis.rehearsal import Rehearsal, Rehearsed
 from plait.analysis.tables import Tables
 from plait.compile.compiler import CompiledSql, Compiler
 from plait.context.session import Session
@@ -28,32 +27,32 @@ BUILT_FROM_SQL = ("model", "snapshot")
 SWITCH_SECONDS, _USUAL_SWITCH_SECONDS = 0.0005, sys.getswitchinterval()
 
 
-class Reading:
+class Query:
     """One rendering of a node, what its SQL says, and what the engine made of it."""
 
-    def __init__(self, compiler: Compiler, node: Node, rehearsed: Rehearsed, facts: Facts) -> None:
+    def __init__(self, compiler: Compiler, node: Node, rendered: Rendered, facts: Facts) -> None:
         self._compiler = compiler
         self.node = node
-        self.rehearsed = rehearsed
+        self.rendered = rendered
         self.facts = facts
-        self.verdict = Verdict(doubt=rehearsed.doubt or facts.gap or NOT_ASKED)
+        self.verdict = Verdict(doubt=rendered.doubt or facts.gap or NOT_ASKED)
 
-    def under(self, compiler: Compiler) -> "Reading":
+    def under(self, compiler: Compiler) -> "Query":
         """The same, for a later survey."""
-        same = Reading(compiler, self.node, self.rehearsed, self.facts)
+        same = Query(compiler, self.node, self.rendered, self.facts)
         same.verdict = self.verdict
         return same
 
     @property
     def sql(self) -> str:
-        return self.rehearsed.compiled.code if self.rehearsed.compiled else ""
+        return self.rendered.compiled.code if self.rendered.compiled else ""
 
     @cached_property
     def map(self) -> "SourceMap":
         """It costs another rendering."""
         from plait.compile.source_map import source_map
 
-        return source_map(self._compiler, self.node, self.rehearsed.compiled)
+        return source_map(self._compiler, self.node, self.rendered.compiled)
 
     def is_written_out(self, spans: Iterable[Span]) -> bool:
         """Whether no tag stands in any of them, so that they are the same whatever the template's queries give."""
@@ -62,12 +61,12 @@ class Reading:
 
     @property
     def doubt_of_columns(self) -> str:
-        doubt = self.rehearsed.doubt or self.rehearsed.excuse
+        doubt = self.rendered.doubt or self.rendered.excuse
         return "" if doubt and self.facts.lists and self.is_written_out(self.facts.lists) else doubt
 
 
-class Survey:
-    """Use it in a `with`, which closes its connections.
+class Analyzer:
+    """Use it in a `with`, which closes its connections and saves its cache.
 
     With `binds`, the engine is asked about each query, and so types are known as well as names.
     """
@@ -80,13 +79,12 @@ class Survey:
         self.hooks = hooks = Hooks(session.manifest)
         self.tables = Tables(session, self.cache, hooks)
         # Whoever brings a cache hands on the renderings too, as an editor does, whose nodes may be drafts.
-        self.rehearsal = Rehearsal(session, self.tables, hooks, None if cache or not binds else self.cache, binds=binds)
-        self.tables.describe = self.rehearsal.stored_columns
+        self.dry_run = DryRun(session, self.tables, hooks, None if cache or not binds else self.cache, binds=binds)
+        self.tables.describe = self.dry_run.stored_columns
         # By unique id: the first build's SQL and, if a later build's differs, that too.
-        self.readings: dict[str, list[Reading]] = {}
+        self.queries: dict[str, list[Query]] = {}
         self.given_sql: dict[str, str] = {}  # Read in place of a rendering.
-        self._rendered: dict[str, Rehearsed] = {}
-        self.keeps_cache = True
+        self._rendered: dict[str, Rendered] = {}
         self._binds = binds
         self._seeds_bound: set[str] = set()
         self._target = repr((session.target, session.flags.introspect, session.flags.local))
@@ -95,13 +93,15 @@ class Survey:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: object, problem: object, trace: TracebackType | None) -> None:
+    def __exit__(self, *_: object) -> None:
+        self.close()
+        self.cache.save(self.graph.nodes)
+
+    def close(self) -> None:
         if self._pool:
             self._pool.shutdown(cancel_futures=True)
             sys.setswitchinterval(_USUAL_SWITCH_SECONDS)
-        self.rehearsal.access.close()
-        if self.keeps_cache:
-            self.cache.save(self.graph.nodes)
+        self.dry_run.access.close()
 
     def reuse_renderings(self, compiler: Compiler) -> None:
         """Those that owe nothing to the warehouse or to the command, and so are what a build would render."""
@@ -109,18 +109,18 @@ class Survey:
             rendering = compiled.rendering
             if not (rendering.answers or rendering.reads_command):
                 code = self.session.dialect.accepted(rendering.sql)
-                self._rendered[key] = Rehearsed(CompiledSql(code, None, [], rendering))
+                self._rendered[key] = Rendered(CompiledSql(code, None, [], rendering))
 
-    def cover(self, keys: Collection[str]) -> None:
+    def analyze(self, keys: Collection[str]) -> None:
         """Read the models and snapshots among these nodes and their ancestors."""
-        if all(key in self.readings for key in keys):
+        if all(key in self.queries for key in keys):
             return
         wanted = {*keys, *self.graph.ancestors(keys)}
         depths: dict[str, int] = {}
         layers: dict[int, list[Node]] = {}
         for key in filter(wanted.__contains__, self.graph.order):
             node = self.graph.nodes[key]
-            if node.resource_type in BUILT_FROM_SQL and key not in self.readings:
+            if node.resource_type in BUILT_FROM_SQL and key not in self.queries:
                 depths[key] = 1 + max((depths.get(parent, 0) for parent in self.graph.parents[key]), default=0)
                 layers.setdefault(depths[key], []).append(node)
             elif node.resource_type == "seed" and self._binds:
@@ -130,29 +130,29 @@ class Survey:
 
     def read(self, nodes: list[Node]) -> None:
         """Nodes whose parents have been read."""
-        firsts = self._bound((self._reading(node, this_exists=False) for node in nodes), False)
-        built = [reading for reading in firsts if reading.node.resource_type in BUILT_FROM_SQL]
-        self.readings |= {reading.node.unique_id: [reading] for reading in firsts}
-        for reading in built:
-            self._learn(reading)
-        again = (self._reading(each.node, this_exists=True) for each in built if each.rehearsed.asked_for_this)
-        for reading in self._bound(again, True):
-            self.readings[reading.node.unique_id].append(reading)
+        firsts = self._bound((self._query(node, this_exists=False) for node in nodes), False)
+        built = [query for query in firsts if query.node.resource_type in BUILT_FROM_SQL]
+        self.queries |= {query.node.unique_id: [query] for query in firsts}
+        for query in built:
+            self._learn(query)
+        again = (self._query(each.node, this_exists=True) for each in built if each.rendered.asked_for_this)
+        for query in self._bound(again, True):
+            self.queries[query.node.unique_id].append(query)
 
-    def read_text(self, node: Node, sql: str, slot: str, *, this_exists: bool = False) -> Reading:
+    def read_text(self, node: Node, sql: str, slot: str, *, this_exists: bool = False) -> Query:
         """SQL that is made from what YAML or a hook says of a node."""
         facts = self.cache.facts(f"{node.unique_id} {slot}", sql, "", partial(self.tables.find, reader=node))
-        reading = Reading(self.rehearsal.compiler, node, Rehearsed(), facts)
-        reading.verdict = self._start_binding(node, sql, facts, slot, this_exists)()
-        return reading
+        query = Query(self.dry_run.compiler, node, Rendered(), facts)
+        query.verdict = self._start_binding(node, sql, facts, slot, this_exists)()
+        return query
 
-    def _learn(self, reading: Reading) -> None:
-        node, verdict = reading.node, reading.verdict
-        columns, gap = self.tables.query_columns(reading.facts, verdict)
-        if reading.rehearsed.type_doubt:
+    def _learn(self, query: Query) -> None:
+        node, verdict = query.node, query.verdict
+        columns, gap = self.tables.query_columns(query.facts, verdict)
+        if query.rendered.type_doubt:
             columns = [(name, "") for name, _ in columns]
-        untyped = (reading.rehearsed.excuse or f"the error in {node.name}") if verdict.refusal else verdict.doubt
-        self.tables.learn(node, columns, gap or reading.doubt_of_columns, untyped)
+        untyped = (query.rendered.excuse or f"the error in {node.name}") if verdict.refusal else verdict.doubt
+        self.tables.learn(node, columns, gap or query.doubt_of_columns, untyped)
 
     def _bind_seed(self, node: Node) -> None:
         if node.unique_id in self._seeds_bound:
@@ -160,7 +160,7 @@ class Survey:
         self._seeds_bound.add(node.unique_id)
         sql = f"select * from {self.session.relation_of(node).render()}"
         inputs, slot = digest(self._target, repr(self.tables.of_node(node))), f"{node.unique_id} seed"
-        binder = self.rehearsal.binder
+        binder = self.dry_run.binder
         known = self.cache.verdict(slot, inputs)
         verdict = known or binder.ask(binder.prepare(node, sql, None, this_exists=True))
         if verdict.columns:
@@ -168,20 +168,20 @@ class Survey:
                 self.cache.keep_verdict(slot, inputs, verdict)
             self.tables.retype(node, verdict.columns)
 
-    def _bound(self, readings: Iterable[Reading], this_exists: bool) -> list[Reading]:
+    def _bound(self, queries: Iterable[Query], this_exists: bool) -> list[Query]:
         """The engine works on one query while the next is rendered and read."""
-        started: list[tuple[Reading, Callable[[], Verdict] | None]] = []
-        for reading in readings:
-            rehearsed, finish = reading.rehearsed, None
-            if self._binds and rehearsed.compiled and rehearsed.trusted and reading.node.language == "sql":
-                finish = self._start_binding(reading.node, reading.sql, reading.facts, str(this_exists), this_exists)
-            started.append((reading, finish))
-        for reading, finish in started:
+        started: list[tuple[Query, Callable[[], Verdict] | None]] = []
+        for query in queries:
+            rendered, finish = query.rendered, None
+            if self._binds and rendered.compiled and rendered.trusted and query.node.language == "sql":
+                finish = self._start_binding(query.node, query.sql, query.facts, str(this_exists), this_exists)
+            started.append((query, finish))
+        for query, finish in started:
             if finish:
-                reading.verdict = finish()
-            if (doubt := reading.rehearsed.type_doubt) and reading.verdict.is_parsed:
-                reading.verdict = Verdict(doubt=doubt, is_parsed=True)
-        return [reading for reading, _ in started]
+                query.verdict = finish()
+            if (doubt := query.rendered.type_doubt) and query.verdict.is_parsed:
+                query.verdict = Verdict(doubt=doubt, is_parsed=True)
+        return [query for query, _ in started]
 
     def _start_binding(self, node: Node, sql: str, facts: Facts, slot: str, this_exists: bool) -> Callable[[], Verdict]:
         types = [kind for read in facts.reads for kind in (read.signature, *self.tables.find(read.parts, node).types)]
@@ -189,10 +189,10 @@ class Survey:
         key = f"{node.unique_id} {slot}"
         if known := self.cache.verdict(key, inputs):
             return lambda: known
-        if self.rehearsal.access.has_no_engine:
+        if self.dry_run.access.has_no_engine:
             return partial(Verdict, doubt=NOT_ASKED)
-        probe = self.rehearsal.binder.prepare(node, sql, facts, this_exists=this_exists)
-        answer = self._workers().submit(self.rehearsal.binder.ask, probe)
+        probe = self.dry_run.binder.prepare(node, sql, facts, this_exists=this_exists)
+        answer = self._workers().submit(self.dry_run.binder.ask, probe)
 
         def finish() -> Verdict:
             verdict = answer.result()
@@ -211,22 +211,22 @@ class Survey:
             sys.setswitchinterval(SWITCH_SECONDS)
         return self._pool
 
-    def _reading(self, node: Node, *, this_exists: bool) -> Reading:
-        reading = partial(Reading, self.rehearsal.compiler, node)
+    def _query(self, node: Node, *, this_exists: bool) -> Query:
+        query = partial(Query, self.dry_run.compiler, node)
         if node.language != "sql":
-            return reading(Rehearsed(), unknown(f"the Python model {node.name}"))
-        rehearsed = self._rendered.get(node.unique_id) or self.rehearsal.render(node, this_exists=this_exists)
-        sql = self.given_sql.get(node.unique_id) or (rehearsed.compiled.code if rehearsed.compiled else None)
+            return query(Rendered(), unknown(f"the Python model {node.name}"))
+        rendered = self._rendered.get(node.unique_id) or self.dry_run.render(node, this_exists=this_exists)
+        sql = self.given_sql.get(node.unique_id) or (rendered.compiled.code if rendered.compiled else None)
         if sql is None:
-            failed = Facts(gap=f"{node.name}, whose template fails") if rehearsed.problems else unknown(rehearsed.doubt)
-            return reading(rehearsed, failed)
+            failed = Facts(gap=f"{node.name}, whose template fails") if rendered.problems else unknown(rendered.doubt)
+            return query(rendered, failed)
         is_own = node.package_name == self.session.manifest.project_name and node.resource_type in BUILT_FROM_SQL
         template = (node.raw_code if is_own else "") if self._binds else None
         slot = f"{node.unique_id} {this_exists}"
-        return reading(rehearsed, self.cache.facts(slot, sql, template, partial(self.tables.find, reader=node)))
+        return query(rendered, self.cache.facts(slot, sql, template, partial(self.tables.find, reader=node)))
 
     def facts(self, key: str) -> Iterable[Facts]:
-        return [reading.facts for reading in self.readings.get(key, ())]
+        return [query.facts for query in self.queries.get(key, ())]
 
     def table(self, key: str) -> Table:
         node = self.graph.nodes.get(key)

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from plait.analysis.judging import Outcome, weighed
-from plait.analysis.placing import refusal_code
-from plait.analysis.survey import Survey
+from plait.analysis.analyzer import Analyzer
+from plait.analysis.checks.placing import refusal_code
+from plait.analysis.checks.queries import Coverage, reconciled
 from plait.context.context import Context
 from plait.context.places import place_of_text
 from plait.diagnostics import Diagnostic
@@ -108,36 +108,36 @@ def _listed(items: Iterable[str]) -> str:
     return ", ".join(f"{item} as c{number}" for number, item in enumerate(items))
 
 
-def hook_findings(survey: Survey, node: Node, context: Context, unchecked: list[str]) -> Iterator[Diagnostic]:
+def hook_findings(analyzer: Analyzer, node: Node, context: Context, unchecked: list[str]) -> Iterator[Diagnostic]:
     """`unchecked` gains the reasons why some of the node's hooks could not be judged."""
-    dialect, number, may_be_altered = survey.session.dialect, 0, False
-    for written, rehearsed, sql in survey.rehearsal.hooks(node, context):
-        yield from rehearsed.problems
-        if doubt := rehearsed.doubt or rehearsed.excuse or rehearsed.type_doubt:
+    dialect, number, may_be_altered = analyzer.session.dialect, 0, False
+    for written, rendered, sql in analyzer.dry_run.hooks(node, context):
+        yield from rendered.problems
+        if doubt := rendered.doubt or rendered.excuse or rendered.type_doubt:
             unchecked.append(doubt)
             may_be_altered = True
             continue
         for statement in split_statements(sql, dialect):
-            if not (queries := queries_for(statement.text, dialect)):
+            if not (parts := queries_for(statement.text, dialect)):
                 unchecked.append(f"`{statement.words[0]}`, which only a build can try")
                 may_be_altered |= statement.words[0] not in _KEEP_COLUMNS
             elif may_be_altered:
                 unchecked.append("an earlier statement, which may change a table")
                 continue
-            for query in queries:
-                outcome, number = Outcome(), number + 1
-                reading = survey.read_text(node, query, f"hook{number}", this_exists=True)
-                findings, refusal = weighed(reading, outcome)
-                if reading.verdict.refusal and reading.verdict.refusal.kind == "no-table":
+            for part in parts:
+                coverage, number = Coverage(), number + 1
+                query = analyzer.read_text(node, part, f"hook{number}", this_exists=True)
+                findings, refusal = reconciled(query, coverage)
+                if query.verdict.refusal and query.verdict.refusal.kind == "no-table":
                     unchecked.append("a table that the warehouse lacks")  # Operations often make those of hooks.
                     continue
                 errors = [each for each in findings if each.severity == "error"]
-                named = {query[each.start : each.end].lower() for each in errors if each.code == "unknown-column"}
-                if any(name.rpartition(".")[2].strip('"`') in survey.hooks.added_names for name in named):
+                named = {part[each.start : each.end].lower() for each in errors if each.code == "unknown-column"}
+                if any(name.rpartition(".")[2].strip('"`') in analyzer.hooks.added_names for name in named):
                     unchecked.append("a column that another hook may add")
                     continue
-                unchecked += outcome.unchecked or outcome.unbound
+                unchecked += coverage.unchecked or coverage.unbound
                 faults = [(each.code, each.message, each.hint) for each in errors]
                 for code, message, hint in [(refusal_code(refusal), refusal.message, "")] if refusal else faults:
-                    place = place_of_text(survey.session.project, node, written)
+                    place = place_of_text(analyzer.session.project, node, written)
                     yield Diagnostic(code, f"In a hook of {node.name}: {message}", place, hint)

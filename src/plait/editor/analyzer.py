@@ -7,15 +7,15 @@ from typing import Any, NoReturn
 
 import sqlglot
 
+from plait.analysis.analyzer import Analyzer
 from plait.analysis.cache import FactCache
 from plait.analysis.connections import Unreachable
+from plait.analysis.dry_run import Rendered
 from plait.analysis.facts import FindTable, Span, TypeSource
-from plait.analysis.rehearsal import Rehearsed
 from plait.analysis.sql.names import Names, span
 from plait.analysis.sql.queries import Resolver
 from plait.analysis.sql.reader import Reader
 from plait.analysis.sql.scopes import Scope, Value
-from plait.analysis.survey import Survey
 from plait.context.session import Session
 from plait.diagnostics import Diagnostic
 from plait.graph.dag import Graph
@@ -43,47 +43,43 @@ class _RecordingReader(Reader):
         names = resolver.names = _RecordingNames(self.rules)
         names.lookups = {}
         with suppress(sqlglot.errors.SqlglotError, RecursionError):
-            for query in self.queries(sql):
-                resolver.facts(query)
+            for tree in self.trees(sql):
+                resolver.facts(tree)
         return names.lookups
 
-    def queries(self, sql: str) -> list[Any]:
+    def trees(self, sql: str) -> list[Any]:
         with suppress(sqlglot.errors.SqlglotError, RecursionError):
             return [each for each in self.parse(sql) if isinstance(each, sqlglot.exp.Query)]
         return []
 
 
-class EditorSurvey(Survey):
+class EditorAnalyzer(Analyzer):
     """Without `introspect` no query of a template is run, not even on the empty database that the engine binds in."""
 
     def __init__(self, session: Session, graph: Graph, *, binds: bool = False, cache: FactCache | None = None) -> None:
         super().__init__(session, graph, binds=binds, cache=cache)
         if not session.flags.introspect:
-            answer = self.rehearsal.access.answer
-            self.rehearsal.access.answer = lambda context, sql, send: answer(context, sql, _refuse)
+            answer = self.dry_run.access.answer
+            self.dry_run.access.answer = lambda context, sql, send: answer(context, sql, _refuse)
 
-    def close(self) -> None:
-        self.keeps_cache = False
-        self.__exit__(None, None, None)
-
-    def inherit(self, earlier: Survey, kept: Container[str]) -> None:
+    def inherit(self, earlier: Analyzer, kept: Container[str]) -> None:
         """Readings are made anew, so that none keeps an earlier snapshot alive."""
         self.tables.inherit(earlier.tables, kept)
-        for key, readings in earlier.readings.items():
+        for key, queries in earlier.queries.items():
             if key in kept:
-                self.readings[key] = [each.under(self.rehearsal.compiler) for each in readings]
+                self.queries[key] = [each.under(self.dry_run.compiler) for each in queries]
 
-    def renderings(self, node: Node) -> list[Rehearsed]:
+    def renderings(self, node: Node) -> list[Rendered]:
         """For a first build and, if it differs, a later one. The node may be a draft: nothing is learnt from it."""
-        first = self.rehearsal.render(node)
-        return [first, self.rehearsal.render(node, this_exists=True)] if first.asked_for_this else [first]
+        first = self.dry_run.render(node)
+        return [first, self.dry_run.render(node, this_exists=True)] if first.asked_for_this else [first]
 
     def lookups(self, node: Node, sql: str) -> Lookups:
         return self._recorder.lookups(sql, partial(self.tables.find, reader=node))
 
-    def queries(self, sql: str) -> list[Any]:
+    def trees(self, sql: str) -> list[Any]:
         """sqlglot's trees. None if it cannot read the SQL."""
-        return self._recorder.queries(sql)
+        return self._recorder.trees(sql)
 
     def type_of(self, source: TypeSource) -> str:
         return dict(self.table(source[0]).columns).get(source[1], "") if isinstance(source, tuple) else source or ""

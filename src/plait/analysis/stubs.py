@@ -136,7 +136,7 @@ class Rewritten(Struct):
         return position
 
 
-def with_stand_ins(sql: str, mentions: list[Mention], queries: dict[str, str]) -> Rewritten:
+def with_stubs(sql: str, mentions: list[Mention], queries: dict[str, str]) -> Rewritten:
     """`queries` is by unique id. Other relations keep their names."""
     pieces, edits, done = list[str](), [], 0
     for each in mentions:

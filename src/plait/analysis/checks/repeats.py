@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from plait.analysis.analyzer import Analyzer
 from plait.analysis.facts import Fragment
-from plait.analysis.survey import Survey
 from plait.context.places import source_of
 from plait.diagnostics import Place
 from plait.manifest.nodes import Node
@@ -44,11 +44,11 @@ def _is_repeated(copies: list[_Copy]) -> bool:
     return len(copies) >= needed and len({copy.node.unique_id for copy in copies}) >= needed
 
 
-def find_repeats(survey: Survey, nodes: Iterable[Node]) -> list[Repeat]:
+def find_repeats(analyzer: Analyzer, nodes: Iterable[Node]) -> list[Repeat]:
     """Those that would save most come first."""
     by_key: dict[str, list[_Copy]] = {}
     for node in nodes:
-        for facts in survey.facts(node.unique_id):
+        for facts in analyzer.facts(node.unique_id):
             for fragment in facts.fragments:
                 by_key.setdefault(fragment.key, []).append(_Copy(node, fragment, facts.fragments))
     repeated = {key: copies for key, copies in by_key.items() if _is_repeated(copies)}
@@ -63,12 +63,12 @@ def find_repeats(survey: Survey, nodes: Iterable[Node]) -> list[Repeat]:
         return True
 
     kept = [copies for copies in repeated.values() if copies[0].fragment.is_list or any(map(stands_alone, copies))]
-    weighed = [(copies[0].fragment.weight, _repeat(survey, copies)) for copies in kept]
+    weighed = [(copies[0].fragment.weight, _repeat(analyzer, copies)) for copies in kept]
     return [repeat for _, repeat in sorted(weighed, key=lambda pair: (-pair[0] * len(pair[1].places), pair[1].text))]
 
 
-def _repeat(survey: Survey, copies: list[_Copy]) -> Repeat:
+def _repeat(analyzer: Analyzer, copies: list[_Copy]) -> Repeat:
     spots = {(copy.node.file, copy.fragment.offset): copy.node for copy in copies}
-    places = [source_of(survey.session.project, spots[spot]).place(spot[1]) for spot in sorted(spots)]
+    places = [source_of(analyzer.session.project, spots[spot]).place(spot[1]) for spot in sorted(spots)]
     models = sorted({copy.node.unique_id for copy in copies})
     return Repeat(_kind(copies[0].fragment), copies[0].fragment.text, models, [place for place in places if place])

@@ -1,0 +1,1 @@
+"""The rules of `plait check`, by what they look at: queries, hooks, YAML and repeated SQL."""
