@@ -15,7 +15,7 @@ from conformance.invoking import read_artifact
 from conformance.selection import IS_HOSTED
 
 from plait.context.context import Context
-from plait.context.queries.catalog import RelationCache
+from plait.context.queries.relation_cache import RelationCache
 
 
 class SuiteAdapter:

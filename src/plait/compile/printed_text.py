@@ -15,8 +15,8 @@ from plait.context.context import Context
 from plait.context.places import source_of
 from plait.diagnostics import Diagnostic
 from plait.templating.source import Source
+from plait.templating.syntax.parser import syntax_of
 from plait.templating.syntax.scanner import scan
-from plait.templating.syntax.shapes import syntax_of
 from plait.templating.tracing import Braced, Origin, Tracer, Written
 from plait.warehouses.statements import tokens
 

@@ -52,8 +52,8 @@ class Context(Namespace):
     """
 
     __slots__ = (
-        *("_materializer", "batch", "config_calls", "direct_macros", "ephemerals", "execute", "node", "package"),
-        *("reading_yaml", "seen", "session", "stand_ins", "state", "stored"),
+        *("_materializer", "batch", "config_calls", "direct_macros", "ephemerals", "execute", "fixtures", "node"),
+        *("package", "reading_yaml", "seen", "session", "state", "stored"),
     )
 
     session: Session
@@ -83,7 +83,7 @@ class Context(Namespace):
         self.stored: dict[str, Any] = {}
         self.state = NodeState()
         self._materializer: Materializer | None = None
-        self.stand_ins: dict[str, Relation] | None = None  # In a unit test, the fixture for each input's unique id.
+        self.fixtures: dict[str, Relation] | None = None  # In a unit test, by each input's unique id.
         self.batch: tuple[datetime, datetime] | None = None  # A microbatch's window.
 
     def __missing__(self, name: str) -> Any:

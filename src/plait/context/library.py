@@ -1,18 +1,22 @@
 """Gather Plait's own macros and a project's into one registry."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache, partial
 from typing import Any
 
-from plait.context import naming, toolkit
-from plait.context.builtins import column_changes, contracts, dates, relations, sql_text, statements
+from msgspec import structs
+
+from plait.context import toolkit
+from plait.context.builtins import column_changes, contracts, dates, naming, relations, sql_text, statements
 from plait.context.context import MACRO_STEPS, Context
 from plait.context.names.table import NAMES
+from plait.context.session import Session
 from plait.manifest.nodes import MacroDefinition
 from plait.project.load import LoadedProject
 from plait.templating.macros import Macro
 from plait.templating.registry import BUILT_IN, Dispatcher, Macros, Registry, load_macros
+from plait.warehouses import stand_in
 
 _FOLDER = os.path.dirname(__file__)
 _MODULES = (column_changes, contracts, dates, relations, sql_text, statements, naming)
@@ -35,6 +39,20 @@ def make_registry(project: LoadedProject, definitions: Iterable[MacroDefinition]
         packages_replace_materializations=not explicit_only,
         plugin_macros=frozenset(load_macros(BUILT_IN, project.engine.plugin_folders)),
     )
+
+
+def overridden_session(
+    session: Session, variables: Mapping[str, Any], env: Mapping[str, Any], target: Mapping[str, Any]
+) -> Session:
+    """With other vars, environment or kind of warehouse, for one macro test. The connection stays the real one."""
+    kind = target.get("type", session.target["type"])
+    if kind == session.target["type"]:
+        return session.with_overrides(project=session.project.with_overrides(variables, env, target, session.engine))
+    project = session.project.with_overrides(variables, env, target, stand_in(str(kind), session.engine))
+    own = [macro.definition for macros in session.registry.packages.values() for macro in macros.values()]
+    registry = make_registry(project, own)
+    registry.builder = session.registry.builder
+    return session.with_overrides(project=project, parsed=structs.replace(session.parsed, registry=registry))
 
 
 @cache

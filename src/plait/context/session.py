@@ -79,11 +79,13 @@ class Session:
         output: OutputSink | None = None,
         access: "Access | None" = None,
         deferred: Mapping[str, Node] | None = None,
+        compiler: EphemeralCompiler | None = None,
         read_only: bool | None = None,
     ) -> "Session":
         """It shares the rest with this one, connections included. Whoever gives an `access` closes it."""
         other = copy.copy(self)
         other.flags, other.output = flags or self.flags, output or self.output
+        other.compiler = compiler or self.compiler
         other.deferred = self.deferred if deferred is None else deferred
         other.read_only = self.read_only if read_only is None else read_only
         if project:

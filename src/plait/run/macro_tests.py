@@ -17,7 +17,7 @@ from plait.run.expectations import folded, rows_difference, text_difference, val
 from plait.run.given_rows import evaluation_query, is_ordered, with_given
 from plait.run.results import NodeResult
 from plait.run.task import Task
-from plait.templating.evaluation import evaluate
+from plait.templating.rendering import evaluate
 from plait.templating.source import Source
 from plait.warehouses.engine import Result, WarehouseError
 from plait.warehouses.local.refusals import NOT_LOCAL

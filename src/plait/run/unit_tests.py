@@ -134,13 +134,12 @@ def _own_config(test: Node) -> dict[str, Any]:
 
 def _model_context(session: Session, test: Node, model: Node, fixtures: _Fixtures) -> Context:
     """The one in which the model's template is rendered for this test."""
-    session = session.with_overrides()
-    session.attach(fixtures)
+    session = session.with_overrides(compiler=fixtures)
     config, name = model.config | _own_config(test), test.unique_id.rpartition(".")[2]
     subject = structs.replace(model, unique_id=test.unique_id, resource_type="unit_test", alias=name, config=config)
     context = Context(session, subject)
     context["model"] = node_dict(model) | node_dict(test) | {"config": config, "alias": name}
-    context.stand_ins = fixtures.relations
+    context.fixtures = fixtures.relations
     overrides = test.details_as(UnitTest).overrides or {}
     if "macro.dbt.is_incremental" in model.depends_on.macros:
         _check_incremental(overrides.get("macros", {}).get("is_incremental"), model.unique_id in fixtures.relations)

@@ -1,5 +1,6 @@
-"""Render a template to text or, for YAML values, to whatever its one expression gives."""
+"""Render a template to text, or evaluate it to a value."""
 
+import re
 import sys
 from typing import Any
 
@@ -7,15 +8,16 @@ from jinja2 import nodes
 from jinja2.compiler import has_safe_repr
 
 from plait.diagnostics import PlaitError, add_place, error
-from plait.templating.evaluator.expressions import Expression, join
+from plait.templating.evaluator.expressions import Expression, expression, join
 from plait.templating.evaluator.faults import Return
-from plait.templating.evaluator.scope import NAMESPACE, SANDBOX, Step
+from plait.templating.evaluator.scope import NAMESPACE, SANDBOX, Scope, Step
 from plait.templating.evaluator.statements import Builder, guarded
 from plait.templating.guards import limits
-from plait.templating.guards.sandbox import Converted, sandbox
+from plait.templating.guards.sandbox import Converted, Missing, sandbox
 from plait.templating.namespace import Namespace
 from plait.templating.source import Source, Tag
-from plait.templating.syntax.shapes import syntax_of
+from plait.templating.syntax.parser import syntax_of
+from plait.templating.syntax.scanner import STRING
 from plait.templating.syntax.tree import parse
 
 
@@ -25,40 +27,74 @@ def render(source: Source, namespace: Namespace, *, absorbing: bool = False) -> 
 
 
 def render_tags(builder: Builder, tags: list[Tag], namespace: Namespace, *, absorbing: bool = False) -> str:
-    text: str = _run(builder, tags, namespace, absorbing, native=False)
+    text: str = _run(builder, tags, _scope(namespace, absorbing=absorbing))
     return text
 
 
 def render_returning(source: Source, namespace: Namespace) -> Any:
     """For text that stands for a macro's body, and so may `return`."""
-    try:
-        return _run(namespace.builder, parse(source), namespace, absorbing=False, native=False, may_return=True)
-    except Return as returned:
-        return returned.value
+    return _run(namespace.builder, parse(source), _scope(namespace), may_return=True)
 
 
 def render_native(source: Source, namespace: Namespace, *, absorbing: bool = False) -> Any:
-    return _run(_NATIVE, parse(source), namespace, absorbing, native=True)
+    """For a YAML value, which is whatever its one expression gives."""
+    return _run(_NATIVE, parse(source), _scope(namespace, absorbing=absorbing, native=True))
 
 
-def _run(
-    builder: Builder, tags: list[Tag], namespace: Namespace, absorbing: bool, native: bool, may_return: bool = False
-) -> Any:
+def evaluate(source: Source, namespace: Namespace, scope: Scope | None = None) -> Any:
+    """A lone `{{ }}` gives its value, and any other template its text. `set` tags leave their names in `scope`."""
+    scope = {} if scope is None else scope
+    scope |= _scope(namespace)
+    tags = parse(source)
+    written = [tag for tag in tags if tag.keyword != "text" or tag.text.strip()]
+    try:
+        if len(written) != 1 or written[0].keyword != "print":
+            return _run(namespace.builder, tags, scope)
+        syntax = syntax_of(written[0])
+        value_in = expression(syntax, syntax.node)
+        return guarded(lambda scope: _defined(value_in(scope)), written[0])(scope)
+    except Return:
+        raise _stray_return(source) from None
+
+
+def as_template(text: str) -> str:
+    """People write an expression with or without its braces. What has a tag outside its strings is a template."""
+    is_template = re.search(r"\{[{%#]", re.sub(STRING, "", text)) or re.match(r"(?i)\s*(select|with)\s", text)
+    return text if is_template else f"{{{{ {text.strip()} }}}}"
+
+
+def _scope(namespace: Namespace, *, absorbing: bool = False, native: bool = False) -> Scope:
     if sys.getrecursionlimit() < limits.PYTHON_FRAMES:
         sys.setrecursionlimit(limits.PYTHON_FRAMES)
+    return {NAMESPACE: namespace, SANDBOX: sandbox(absorbing=absorbing, native=native)}
+
+
+def _run(builder: Builder, tags: list[Tag], scope: Scope, *, may_return: bool = False) -> Any:
     out: list[Any] = []
     try:
-        builder.block(tags)({NAMESPACE: namespace, SANDBOX: sandbox(absorbing=absorbing, native=native)}, out)
-    except Return:
-        if may_return or namespace.calls:
+        builder.block(tags)(scope, out)
+    except Return as returned:
+        if may_return:
+            return returned.value
+        if scope[NAMESPACE].calls:
             raise
-        raise error("template-error", "`return` can only be used inside a macro.", tags[0].source.place()) from None
+        raise _stray_return(tags[0].source) from None
     try:
-        if native and len(out) == 1:
+        if builder is _NATIVE and len(out) == 1:
             return out[0].value() if isinstance(out[0], Converted) else out[0]
         return builder.finish(out)
     except PlaitError as fault:
         raise add_place(fault, tags[0].source.place()) from None
+
+
+def _stray_return(source: Source) -> PlaitError:
+    return error("template-error", "`return` can only be used inside a macro.", source.place())
+
+
+def _defined(value: Any) -> Any:
+    if isinstance(value, Missing):
+        value._fail_with_undefined_error()
+    return value
 
 
 class _NativeBuilder(Builder):

@@ -15,8 +15,8 @@ from plait.diagnostics import PlaitError, error
 from plait.manifest.nodes import Node
 from plait.run.rows import Rows
 from plait.run.scheduler import run_interruptibly
-from plait.templating.evaluation import as_template, evaluate
 from plait.templating.evaluator.scope import Scope, local_names
+from plait.templating.rendering import as_template, evaluate
 from plait.templating.source import Source
 from plait.templating.syntax.tree import parse
 from plait.warehouses.statements import WRITING_VERBS, tokens

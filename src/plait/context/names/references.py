@@ -21,8 +21,8 @@ def ref(context: Context, *args: Any, version: Any = None, v: Any = None, **_: A
     target = lookup.ref(wanted, context.package)
     if target is None:
         raise not_found(lookup, "ref", wanted.name, wanted)
-    if context.stand_ins is not None:
-        return _stand_in(context.stand_ins, target)
+    if context.fixtures is not None:
+        return _fixture(context.fixtures, target)
     _require_dependency(context, target, f"ref({', '.join(map(repr, names))})")
     if target.is_ephemeral:
         if context.node is None:
@@ -38,8 +38,8 @@ def source(context: Context, *args: Any) -> Relation:
         _parsing(context, "source").sources.append(names)
         return own_relation(context)
     target = _find(context, "source", ".".join(names))
-    if context.stand_ins is not None:
-        return _stand_in(context.stand_ins, target)
+    if context.fixtures is not None:
+        return _fixture(context.fixtures, target)
     return context.session.source_relation(target, **_rendering(context, target))
 
 
@@ -117,7 +117,7 @@ def _find(context: Context, kind: str, name: str, package: str | None = None) ->
     return target
 
 
-def _stand_in(fixtures: dict[str, Relation], target: Node) -> Relation:
+def _fixture(fixtures: dict[str, Relation], target: Node) -> Relation:
     if target.unique_id not in fixtures:
         hint = "Add an `input` for it under `given`, with `rows: []` if it does not matter."
         raise error("unit-test", f"The model reads `{target.name}`, for which the test gives no rows.", hint=hint)

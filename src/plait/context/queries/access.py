@@ -7,8 +7,8 @@ from typing import Any, Protocol, TypeVar, cast
 
 from plait.context.events import Statement
 from plait.context.output import OutputSink
-from plait.context.queries.catalog import RelationCache, SchemaKey
 from plait.context.queries.query_comment import QueryComment
+from plait.context.queries.relation_cache import RelationCache, SchemaKey
 from plait.context.queries.tables import plain_rows
 from plait.diagnostics import error, warning
 from plait.manifest.nodes import Node

@@ -17,8 +17,8 @@ from plait.templating.evaluator.scope import NAMESPACE, Scope, Step
 from plait.templating.evaluator.statements import Builder
 from plait.templating.rendering import render_tags
 from plait.templating.source import Source, Tag
+from plait.templating.syntax.parser import Syntax, syntax_of
 from plait.templating.syntax.scanner import has_jinja
-from plait.templating.syntax.shapes import Syntax, syntax_of
 from plait.templating.syntax.tree import parse, walk
 
 _CLOCKS = frozenset({"run_started_at", "invocation_id", "modules"})

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import to_builtins
 
-from plait.context import naming
+from plait.context.builtins import naming
 from plait.context.context import Context
 from plait.context.names.node_object import NodeObject
 from plait.context.names.runtime_config import VOLATILE

@@ -6,7 +6,7 @@ from typing import Any
 from jinja2 import nodes
 
 from plait.templating.source import Tag
-from plait.templating.syntax.shapes import Syntax, syntax_of
+from plait.templating.syntax.parser import Syntax, syntax_of
 from plait.templating.syntax.tree import NEED_A_LOADER, walk
 
 _COMPARISONS = {"eq": "==", "ne": "!=", "gt": ">", "gteq": ">=", "lt": "<", "lteq": "<=", "in": "in", "notin": "not in"}

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from plait.context.context import Context
+from plait.context.library import overridden_session
 from plait.context.names.values import plain
 from plait.context.session import Session
 from plait.diagnostics import PlaitError, attempt_all, did_you_mean
@@ -15,6 +16,7 @@ from plait.files.yaml import YamlFile
 from plait.manifest.nodes import Node
 from plait.parse.job import Job
 from plait.parse.properties.entries import Entry
+from plait.templating.rendering import as_template, evaluate
 from plait.templating.source import Source
 
 SECTION = "macro_tests"
@@ -49,8 +51,6 @@ class MacroTest(msgspec.Struct):
         return msgspec.convert(node.extras, cls)
 
     def session(self, session: Session) -> Session:
-        from plait.context.overrides import overridden_session
-
         return overridden_session(session, self.vars, self.env, self.target)
 
 
@@ -64,8 +64,6 @@ def parse_macro_tests(job: Job) -> None:
 
 
 def _add(job: Job, entry: Entry) -> None:
-    from plait.templating.evaluation import as_template, evaluate
-
     _expect_keys(entry, (*_KEYS, *EXPECTATIONS))
     name, test, tags = entry.name, _read(entry), entry.names("tags")
     file, target = job.file, job.session.target

@@ -11,7 +11,7 @@ from plait.diagnostics import did_you_mean, error
 from plait.templating.evaluator.scope import BODY, NAMESPACE, SANDBOX, Scope
 from plait.templating.guards import limits
 from plait.templating.guards.sandbox import Absorbing
-from plait.templating.syntax.shapes import Syntax
+from plait.templating.syntax.parser import Syntax
 
 Expression = Callable[[Scope], Any]
 Arguments = Callable[[Scope], tuple[list[Any], dict[str, Any]]]

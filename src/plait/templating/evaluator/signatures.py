@@ -11,7 +11,7 @@ from plait.templating.evaluator.faults import at_tag
 from plait.templating.evaluator.scope import Scope
 from plait.templating.guards.sandbox import Missing
 from plait.templating.source import Tag
-from plait.templating.syntax.shapes import syntax_of
+from plait.templating.syntax.parser import syntax_of
 from plait.templating.syntax.tree import NEED_A_LOADER, walk
 
 

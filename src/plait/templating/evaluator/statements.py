@@ -21,7 +21,7 @@ from plait.templating.guards import limits
 from plait.templating.guards.sandbox import report_suspicious
 from plait.templating.macros import Macro
 from plait.templating.source import Tag
-from plait.templating.syntax.shapes import syntax_of
+from plait.templating.syntax.parser import syntax_of
 from plait.templating.syntax.tree import NEED_A_LOADER, unusable, walk
 
 

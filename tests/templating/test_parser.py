@@ -1,20 +1,20 @@
-"""A plain shape is read without Jinja's lexer and most of its rules, and must give the tree that they would."""
+"""A plain skeleton is read without Jinja's lexer and most of its rules, and must give the tree that they would."""
 
 import random
 import re
 
 from jinja2 import TemplateSyntaxError
 
-from plait.templating.syntax import shapes
+from plait.templating.syntax import parser
 
 WORDS = """a b 'x' "y" 0 1 12 007 1.5 1e3 0x1f 1_0 ( ) [ ] { } a() [1] {1:2} , . : | ~ + - * ** / // % < <= == != = ! ;
     not in is if else and none""".split()  # noqa: SIM905
-FRAMES = [shapes._FRAMES[name] for name in ("print", "do", "set", "if", "for")]
+FRAMES = [parser._FRAMES[name] for name in ("print", "do", "set", "if", "for")]
 
 
 def tree(frame, text):
     try:
-        return repr(shapes._syntax.__wrapped__(frame, text).node)
+        return repr(parser._syntax.__wrapped__(frame, text).node)
     except TemplateSyntaxError:
         return None
 
@@ -29,9 +29,9 @@ def test_any_tag(monkeypatch):
         for frame, lead in zip(FRAMES, ["", "", "a = ", "", "a in "], strict=True)
         for _ in range(2000)
     ]
-    monkeypatch.setattr(shapes, "_parse_shape", shapes._parse_shape.__wrapped__)
+    monkeypatch.setattr(parser, "_parse_skeleton", parser._parse_skeleton.__wrapped__)
     quick = {tag: tree(*tag) for tag in tags}
-    monkeypatch.setattr(shapes, "_NOT_PLAIN", re.compile(""))
-    monkeypatch.delattr(shapes._DbtParser, "parse_expression")
+    monkeypatch.setattr(parser, "_NOT_PLAIN", re.compile(""))
+    monkeypatch.delattr(parser._DbtParser, "parse_expression")
     assert [tag for tag in tags if quick[tag] != tree(*tag)] == []
     assert sum(map(bool, quick.values())) > 500

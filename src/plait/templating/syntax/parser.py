@@ -1,6 +1,6 @@
-"""Parse tags with Jinja's parser, once per shape.
+"""Parse tags with Jinja's parser, once per skeleton.
 
-With names and strings lifted out, a project's thousands of tags come down to a few hundred shapes:
+A skeleton is a tag with its names and strings lifted out. A project's thousands of tags come down to a few hundred:
 `ref('a')` and `var("b")` are one. Parsing is most of what a cold start would otherwise cost.
 """
 
@@ -18,7 +18,7 @@ from plait.templating.source import Tag
 from plait.templating.syntax.scanner import STRING
 
 _STRINGS = re.compile(f"({STRING})", re.DOTALL)
-# The words that steer the parser stay in the shape.
+# The words that steer the parser stay in the skeleton.
 _NAMES = re.compile(r"\b(?!(?:and|or|not|in|is|if|else|recursive|scoped|[Tt]rue|[Ff]alse|[Nn]one)\b)([^\W\d]\w*)")
 _SPACES = re.compile(r"\s+")
 # Any other character than these, or a number that is not a short and whole one.
@@ -42,7 +42,7 @@ _FRAMES = {
 
 
 class Syntax:
-    """One tag: its shape's tree, and the names and strings that fill the shape in."""
+    """One tag: its skeleton's tree, and the names and strings that fill the skeleton in."""
 
     __slots__ = ("built", "names", "node", "strings")
 
@@ -78,7 +78,7 @@ def _syntax(frame: str, text: str) -> Syntax:
     strings = [_unquote(quoted) for quoted in pieces[1::2]]
     pieces = _NAMES.split("'".join(pieces[::2]))
     names = [*map(intern, pieces[1::2])]  # Then a lookup finds its key by identity.
-    return Syntax(_parse_shape(frame, _SPACES.sub(" ", '"'.join(pieces[::2]))), names, strings)
+    return Syntax(_parse_skeleton(frame, _SPACES.sub(" ", '"'.join(pieces[::2]))), names, strings)
 
 
 def _unquote(quoted: str) -> str:
@@ -87,15 +87,15 @@ def _unquote(quoted: str) -> str:
 
 
 @lru_cache(maxsize=2**14)
-def _parse_shape(frame: str, shape: str) -> nodes.Node:
-    """In a shape, ' stands for a string and " for a name."""
-    counters = {"'": iter(range(len(shape))), '"': iter(range(len(shape)))}
+def _parse_skeleton(frame: str, skeleton: str) -> nodes.Node:
+    """In a skeleton, ' stands for a string and " for a name."""
+    counters = {"'": iter(range(len(skeleton))), '"': iter(range(len(skeleton)))}
 
     def placeholder(mark: re.Match[str]) -> str:
         index = next(counters[mark[0]])
         return f"'{index} '" if mark[0] == "'" else f"_{index}"
 
-    return _parse(frame % re.sub("['\"]", placeholder, shape), is_plain=not _NOT_PLAIN.search(shape))
+    return _parse(frame % re.sub("['\"]", placeholder, skeleton), is_plain=not _NOT_PLAIN.search(skeleton))
 
 
 def _parse(template: str, *, is_plain: bool = False) -> nodes.Node:
@@ -109,7 +109,7 @@ def _environment(is_plain: bool) -> Environment:
 
 
 class _PlainLexer:
-    """For a shape of placeholders, operators and small whole numbers. Jinja's takes as long as its parser."""
+    """For a skeleton of placeholders, operators and small whole numbers. Jinja's takes as long as its parser."""
 
     def tokenize(self, source: str, *_: object) -> TokenStream:
         return TokenStream(map(_token, _WORD.findall(source)), None, None)
@@ -170,7 +170,7 @@ class _DbtParser(Parser):
 
 
 def _explain(tag: Tag, frame: str, problem: Exception) -> PlaitError:
-    """The shape's error speaks of placeholders, so parse the tag as it was written."""
+    """The skeleton's error speaks of placeholders, so parse the tag as it was written."""
     reason, place = "it is nested too deeply", tag.place()
     try:
         if not isinstance(problem, RecursionError):
