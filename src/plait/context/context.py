@@ -22,6 +22,7 @@ from plait.templating.rendering import render, render_returning
 from plait.templating.source import Source
 from plait.templating.syntax.scanner import has_jinja
 from plait.warehouses.column import Column
+from plait.warehouses.context import SharedSteps
 from plait.warehouses.relation import Relation
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ class NodeState(Struct, gc=False):
     """What is kept for a node out of its template's sight. The contexts of the adapter's macros share it."""
 
     compiled: CompiledFields | None = None
+    shared_steps: "SharedSteps[Context] | None" = None  # While it is being built.
     previous: dict[str, Any] | None = None  # Under `retry`, its entry in the earlier results.
     doc_blocks: tuple[str, ...] = ()  # The unique ids that `doc()` has given.
     checked_names: frozenset[str] = frozenset()  # Undefined names in conditions that were found harmless.
@@ -151,6 +153,12 @@ class Context(Namespace):
                     setattr(made, step, self[f"plait_{step}"])
             self._materializer = made
         return self._materializer
+
+    @property
+    def shared_steps(self) -> "SharedSteps[Context]":
+        if self.state.shared_steps is None:
+            raise error("unsupported", "This can be done only while the node that it concerns is being built.")
+        return self.state.shared_steps
 
     def bind(self, macro: Macro) -> BoundMacro:
         return BoundMacro(macro, self)

@@ -50,6 +50,28 @@ class Access(Protocol[Caller]):
     def as_one_step(self, action: Callable[[], Value]) -> Value | None: ...
 
 
+class SharedSteps(Protocol[Caller]):
+    """Steps of Plait's materializations, for an engine's own. `plait.run.materializations` describes each."""
+
+    def rebuild_from(self, context: Caller, target: Relation, query: str, name: str | None = ...) -> None: ...
+    def check_columns(
+        self,
+        context: Caller,
+        staged: Relation,
+        table: Relation,
+        incoming: list[Column],
+        stored: list[Column],
+        mode: str,
+    ) -> None: ...
+    def make_room(
+        self, context: Caller, rows: Relation | str, table: Relation, incoming: list[Column], stored: list[Column]
+    ) -> None: ...
+    def outside_sql(self, context: Caller, columns: Sequence[str] | None = ..., *, only_later: bool = ...) -> str: ...
+    def require_inside(self, context: Caller, rows: Relation, outside: str) -> None: ...
+    def mark_table(self, context: Caller, table: Relation) -> None: ...
+    def judge_past_limit(self, context: Caller) -> None: ...
+
+
 class Flags(Protocol):
     @property
     def full_refresh(self) -> bool: ...
@@ -100,6 +122,10 @@ class EngineContext(Protocol):
 
     @property
     def session(self) -> Session[Self]: ...
+    @property
+    def shared_steps(self) -> SharedSteps[Self]: ...  # Only while a node is being built.
+    @property
+    def materializer(self) -> object: ...  # The engine's own.
     @property
     def calls(self) -> Sequence[Macro]: ...  # The macros that are running, outermost first.
     def __getitem__(self, name: str, /) -> Any: ...

@@ -1,6 +1,7 @@
 """The steps of a build that depend on the engine. The materializations in run/ put them in order."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from plait.diagnostics import error
@@ -17,6 +18,7 @@ class Materializer:
     marks_unfinished_tables = True  # Whether a small table may note that a microbatch model's first build is under way.
     # Whether to merge with `=` first, which lets the engine skip blocks, and match NULLs only if a key has one.
     tries_equal_keys = False
+    loader_makes_table = False  # Whether the bulk loader of seeds makes the table that it fills.
 
     def __init__(self, context: EngineContext) -> None:
         self.context = context
@@ -75,19 +77,22 @@ class Materializer:
     def release_foreign_keys(self, relation: Relation) -> None:
         """Runs before a table with a contract is replaced, in case other tables' foreign keys forbid that."""
 
-    def dependent_views_sql(self, relation: Relation, column: str | None) -> str:
-        """Where `views_follow_renames`: the views that read a relation, or one of its columns, directly.
+    def keeping_dependents(self, existing: Relation) -> AbstractContextManager[None]:
+        """Around the renames of a swap. Where `views_follow_renames`, it binds those views to the new relation."""
+        if self.context.session.dialect.views_follow_renames:
+            raise error("unsupported", f"This engine cannot carry over the views that read {existing}.")
+        return nullcontext()
 
-        The rows hold a view's schema, name and type, and a statement that defines it anew, if there is one.
-        """
-        raise error("unsupported", f"The views that read {relation} cannot be listed on this engine.")
+    def after_hooks(self) -> None:
+        """Runs after the hooks inside the transaction, which may have had to make something again."""
 
-    def dependent_objects_sql(self, relation: Relation) -> str:
-        """A query for all else that is dropped with a relation, or nothing on an engine where nothing is.
+    # Changing a table
 
-        The rows hold an object's kind and name, and the schema and name of the relation that it is or belongs to.
-        """
-        return ""
+    def before_losing(self, table: Relation, loss: str) -> None:
+        """Runs before a table is emptied or loses columns, in case other tables would lose theirs too."""
+
+    def release_column(self, table: Relation, column_name: str) -> None:
+        """Runs before a column's type changes, in case a view that reads it forbids that."""
 
     def change_column_type(self, relation: Relation, column_name: str, new_type: str) -> None:
         self.context.call("alter_column_type", relation, column_name, new_type)
@@ -149,9 +154,6 @@ class Materializer:
 
     def loads_in_place(self, existing: Relation | None, rebuilt: bool) -> bool:
         """With no rollback: whether `reset_csv_table` and the loader keep the old rows on failure."""
-        return False
-
-    def loader_makes_table(self, table: Any) -> bool:
         return False
 
     def send_seed(self, table: Any, names: list[str], types: list[str]) -> tuple[str, int] | None:

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from plait.diagnostics import Diagnostic, PlaitError, error, warning
+from plait.diagnostics import Diagnostic, Place, PlaitError, error, warning
 from plait.manifest.nodes import Node, unshared
 from plait.warehouses.context import EngineContext
 from plait.warehouses.engine import Result, WarehouseError
 from plait.warehouses.relation import Relation
+
+if TYPE_CHECKING:
+    from plait.seeds import Seed
 
 Built = dict[str, list[Relation]]  # What a materialization returns.
 _WRITING_STEPS = (
@@ -208,3 +211,15 @@ def grant_and_describe(context: EngineContext, relation: Relation, existing: Rel
         context.call("apply_grants", relation, grants, should_revoke=revoke)
     if setting(context, "persist_docs") or context.overridden("persist_docs"):
         context.call("persist_docs", relation, context["model"])
+
+
+def seed_refused(context: EngineContext, seed: "Seed", complaint: str) -> PlaitError:
+    """The warehouse's complaint about a seed's rows, at the cell that it quotes."""
+    if (found := seed.refused_cell(complaint)) is None:
+        return error("warehouse", complaint, Place(node_of(context).file))
+    column, value, place = found
+    message = (
+        f"The warehouse cannot store `{value}` in column `{column.name}`, which `column_types` makes {column.declared}."
+    )
+    hint = "Fix the cell or the type. For a word that means no value, set `plait_null_values`."
+    return error("seed-value", message, place, hint)

@@ -346,7 +346,7 @@ class Access:
 
     def _find(self, context: Caller, relation: Relation) -> Relation | None:
         if find := self._project.engine.find_relation:
-            return find(context, relation)
+            return find(cast(EngineContext, context), relation)
         if not self._dialect.reads_unlisted:
             self._ensure_listed(context, relation)
             return self.relations.get(relation)

@@ -10,7 +10,6 @@ from msgspec import Struct
 from plait.context.builtins.column_changes import paired
 from plait.context.context import Context
 from plait.diagnostics import Diagnostic
-from plait.run.materializations.dependent_views import release_column
 from plait.warehouses import steps
 from plait.warehouses.column import Column
 from plait.warehouses.conversions import altered_sql, keeps_all
@@ -51,6 +50,12 @@ def widen(context: Context, rows: Relation | str, table: Relation, lossy_moves: 
             retype(context, table, move.column, wider)
 
 
+def make_room(
+    context: Context, rows: Relation | str, table: Relation, incoming: Sequence[Column], stored: Sequence[Column]
+) -> None:
+    widen(context, rows, table, lengthen_text(context, table, incoming, stored))
+
+
 def require_kept(context: Context, rows: Relation | str, table: Relation, moves: Sequence[Move]) -> None:
     """For moves that a query makes on its own, where a wider column would not help."""
     for move in _altering_values(context, rows, moves):
@@ -74,7 +79,7 @@ def follow_type(context: Context, table: Relation, column: Column, new_type: str
 def retype(context: Context, table: Relation, column: Column, new_type: str) -> None:
     context.session.log(f"Changing {table}.{column.quoted} from {column.expanded_data_type} to {new_type}", "debug")
     context.state.described = None
-    release_column(context, table, column.name)
+    context.materializer.release_column(table, column.name)
     context.materializer.change_column_type(table, column.name, new_type)
 
 

@@ -6,7 +6,6 @@ from typing import Any
 
 from plait.compile.guard import guard
 from plait.context.context import Context
-from plait.run.materializations.dependent_objects import refuse_what_hooks_left_out
 from plait.templating.macros import builtin
 from plait.warehouses.steps import commit, statement
 
@@ -20,7 +19,7 @@ def plait_run_hooks(context: Context, hooks: Sequence[Mapping[str, Any]], inside
             commit(context)
         guard(context, partial(_run_hook, text=hook["sql"], inside_transaction=inside_transaction))
     if inside_transaction:
-        refuse_what_hooks_left_out(context)
+        context.materializer.after_hooks()
     return ""
 
 

@@ -3,7 +3,6 @@
 from plait.run.materializations import (
     clone,
     data_tests,
-    for_adapters,
     function,
     hooks,
     incremental,
@@ -17,6 +16,6 @@ from plait.run.materializations import (
 )
 
 MODULES = (
-    *(clone, data_tests, for_adapters, function, hooks, incremental, keys, materialized_view, python_models),
+    *(clone, data_tests, function, hooks, incremental, keys, materialized_view, python_models),
     *(rebuild, schema_changes, seed, snapshot),
 )

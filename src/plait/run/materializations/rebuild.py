@@ -5,7 +5,6 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 
 from plait.context.context import Context
 from plait.diagnostics import PlaitError
-from plait.run.materializations.dependent_views import keeping_dependent_views
 from plait.run.materializations.named_columns import explain
 from plait.templating.macros import builtin
 from plait.warehouses import steps
@@ -130,7 +129,7 @@ def _exchange(context: Context, target: Relation, existing: Relation, intermedia
     """False, with nothing changed, if this relation cannot be renamed."""
     if existing.is_table and not context.session.dialect.renames_indexed_tables:
         context.call("drop_indexes_on_relation", existing)
-    with keeping_dependent_views(context, existing):
+    with context.materializer.keeping_dependents(existing):
         if not context.materializer.move_aside(existing, backup, target):
             return False
         _move_in(context, intermediate, target, backup)
@@ -159,8 +158,7 @@ def _drop_then_move_in(
     context["adapter"].drop_relation(intermediate)
 
 
-@builtin
-def plait_rebuild(context: Context, target: Relation, query: str, name: str | None = "main") -> None:
+def rebuild_from(context: Context, target: Relation, query: str, name: str | None = "main") -> None:
     """For an engine's own steps: replace the node's relation by a query, which may read it."""
     rebuild(context, target, steps.cached(context, target), query, name)
     context.session.access.relations.add(target)

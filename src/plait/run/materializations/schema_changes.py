@@ -7,7 +7,6 @@ from plait.context.builtins.column_changes import missing_from
 from plait.context.context import Context
 from plait.diagnostics import Diagnostic, did_you_mean, error, warning
 from plait.run.materializations.column_types import follow_type
-from plait.run.materializations.dependent_objects import refuse_passing_down
 from plait.templating.macros import builtin
 from plait.warehouses import steps
 from plait.warehouses.column import Column
@@ -83,7 +82,7 @@ def plait_sync_columns(
     added = changes["source_not_in_target"]
     removed = changes["target_not_in_source"] if syncs else None
     if removed:
-        refuse_passing_down(context, target_relation, ", ".join(column.name for column in removed))
+        context.materializer.before_losing(target_relation, ", ".join(column.name for column in removed))
     if added or removed:
         context.call("alter_relation_add_remove_columns", target_relation, added, removed)
     key = context.session.dialect.column_key

@@ -8,9 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from plait.compile.checks import check_node
 from plait.context.context import Context
-from plait.diagnostics import Diagnostic, Place, PlaitError, error
-from plait.run.materializations.dependent_objects import refuse_passing_down
-from plait.run.materializations.dependent_views import keeping_dependent_views
+from plait.diagnostics import Place, error
 from plait.run.materializations.rebuild import rebuild
 from plait.templating.macros import builtin
 from plait.warehouses import steps
@@ -162,12 +160,16 @@ def _load_aside(
         try:
             rebuild(context, target, existing, query, name=None)
         except WarehouseError as refusal:
-            raise at_the_cell(context, table.seed, refusal) from None
+            raise steps.seed_refused(context, table.seed, refusal.message) from None
         return "", Loaded(rows, query)
     staging = context.call("make_intermediate_relation", target, "__dbt_seed")
     context.call("drop_relation_if_exists", steps.cached(context, staging))
     try:
-        created = "" if context.materializer.loader_makes_table(table) else _create(context, staging, table)
+        created = (
+            ""
+            if context.materializer.loader_makes_table and plait_loads_in_bulk(context, table)
+            else _create(context, staging, table)
+        )
         loaded = _load(context, staging, table)
         rebuild(context, target, existing, f"select * from {staging.render()}", name=None)
     finally:
@@ -235,25 +237,10 @@ def _load(context: Context, relation: Relation, table: Any) -> "Loaded":
         )
         loaded: Loaded = session.engine.load(session.engine.loading_module).load_rows(load)
     except WarehouseError as refusal:
-        raise at_the_cell(context, table.seed, refusal) from None
+        raise steps.seed_refused(context, table.seed, refusal.message) from None
     finally:
         context.restart_clock()
     return loaded
-
-
-def at_the_cell(context: Context, seed: "Seed", refusal: WarehouseError) -> PlaitError:
-    if (found := seed.refused_cell(refusal.message)) is None:
-        return PlaitError(Diagnostic("warehouse", refusal.message, Place(steps.node_of(context).file)))
-    column, value, place = found
-    message = (
-        f"The warehouse cannot store `{value}` in column `{column.name}`, which `column_types` makes {column.declared}."
-    )
-    return error(
-        "seed-value",
-        message,
-        place,
-        "Fix the cell or the type. For a word that means no value, set `plait_null_values`.",
-    )
 
 
 @builtin
@@ -278,7 +265,7 @@ def default__reset_csv_table(
     adapter = context["adapter"]
     context.session.access.begin(context)
     if not full_refresh:
-        refuse_passing_down(context, old_relation, "its old rows")
+        context.materializer.before_losing(old_relation, "its old rows")
         adapter.truncate_relation(old_relation)
         return f"truncate table {old_relation.render()}"
     if not context.session.dialect.views_follow_renames:
@@ -286,7 +273,7 @@ def default__reset_csv_table(
         return str(context.call("create_csv_table", model, agate_table))
     backup = context.call("make_backup_relation", old_relation, "table")
     context.call("drop_relation_if_exists", steps.cached(context, backup))
-    with keeping_dependent_views(context, old_relation):
+    with context.materializer.keeping_dependents(old_relation):
         adapter.rename_relation(old_relation, backup)
         sql = str(context.call("create_csv_table", model, agate_table))
     adapter.drop_relation(backup)

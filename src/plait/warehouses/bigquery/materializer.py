@@ -26,6 +26,7 @@ _UNCALLED_STEPS = {
 
 class BigQueryMaterializer(Materializer):
     tries_equal_keys = True  # A statement that fails is not billed.
+    loader_makes_table = True
 
     @property
     def _partitioning(self) -> layout.Partitioning | None:
@@ -139,9 +140,6 @@ class BigQueryMaterializer(Materializer):
         """The load job makes or replaces the table by itself. Where that would not do, it is built like a model."""
         is_plain = self.config.get("fast") is not False and not self.context.call("plait_layout_sql")
         return is_plain and methods.can_reload(self.context, existing, self._table_options())
-
-    def loader_makes_table(self, table: Any) -> bool:
-        return bool(self.context.call("plait_loads_in_bulk", table))
 
     def _table_options(self) -> Any:
         return methods.get_table_options(self.context, self.config, self.context["model"])

@@ -39,7 +39,7 @@ def build_external(materializer: Materializer) -> Built:
     if files.needs_a_row:
         write_whole(_types_path(context, steps.node_of(context)), msgspec.json.encode(types))
     materializer.drop_staged(rows)
-    context.call("plait_rebuild", target, files.query(types, hide_null_row=padded))
+    context.shared_steps.rebuild_from(context, target, files.query(types, hide_null_row=padded))
     steps.hooks(context, "post_hooks", inside=True)
     steps.grant_and_describe(context, target, existing, rebuilt=True)
     steps.end_with_hooks(context)

@@ -5,9 +5,10 @@ from typing import Any
 
 from plait.warehouses import steps
 from plait.warehouses.context import EngineContext
-from plait.warehouses.hosted.connection import connection_of
-from plait.warehouses.hosted.intercepting import Arguments, around_hooks, before, intercept, shared
+from plait.warehouses.hosted.connection import connection_of, directly
+from plait.warehouses.hosted.intercepting import Arguments, around_hooks, before, intercept
 from plait.warehouses.hosted.materializer import HostedMaterializer
+from plait.warehouses.postgres.dependent_views import Dependent, keep_views, views_to_keep
 from plait.warehouses.postgres.materializer import PostgresMaterializer
 from plait.warehouses.relation import Relation
 
@@ -16,7 +17,7 @@ class HostedPostgresMaterializer(HostedMaterializer, PostgresMaterializer):
     def __init__(self, context: EngineContext) -> None:
         super().__init__(context)
         self._is_watching = self._has_begun = False
-        self._views: list[Any] = []  # Those of the relation that is being replaced.
+        self._views: list[Dependent] = []  # Those of the relation that is being replaced.
         self._backup: Relation | None = None
         self._drops_backup = False  # Whether that is left to Plait.
 
@@ -27,7 +28,7 @@ class HostedPostgresMaterializer(HostedMaterializer, PostgresMaterializer):
         if kind == "test" or not self.is_adapters(kind):
             return
         self._is_watching = True
-        before(context, "alter_column_type", lambda table, name, *_: self._step("release_column", table, name))
+        before(context, "alter_column_type", lambda table, name, *_: self.release_column(table, name))
         before(context, "alter_relation_add_remove_columns", self._release_columns)
         intercept(context, "reset_csv_table", self._reset_seed)
         intercept(context, "get_replace_sql", self._replace)
@@ -39,17 +40,21 @@ class HostedPostgresMaterializer(HostedMaterializer, PostgresMaterializer):
         if is_swap and self._backup is None and relation.render() == self.context["this"].render():
             self._find_views(relation, new)
 
-    def _step(self, name: str, relation: Relation, *args: Any) -> Any:
+    def _native(self, relation: Relation) -> Relation:
         own = self.context.session.dialect.relation(relation.database, relation.schema, relation.identifier)
-        own = own.replace(type=relation.type, quote_policy=own.quote_policy.merged(relation.quote_policy.to_dict()))
-        return shared(self.context, name, own, *args)
+        return own.replace(type=relation.type, quote_policy=own.quote_policy.merged(relation.quote_policy.to_dict()))
+
+    def release_column(self, table: Relation, column_name: str) -> None:
+        with directly(self.context):
+            super().release_column(self._native(table), column_name)
 
     def _release_columns(self, table: Relation, added: Any = None, removed: Any = None) -> None:
         for column in removed or ():
-            self._step("release_column", table, column.name)
+            self.release_column(table, column.name)
 
     def _find_views(self, relation: Relation, backup: Relation) -> bool:
-        self._views, self._backup = self._step("views_to_keep", relation), backup
+        with directly(self.context):
+            self._views, self._backup = views_to_keep(self.context, self._native(relation)), backup
         if self._views:
             self._has_begun = connection_of(self.context).client.leave_autocommit()
         return bool(self._views)
@@ -81,7 +86,8 @@ class HostedPostgresMaterializer(HostedMaterializer, PostgresMaterializer):
         views, self._views, connection = self._views, [], connection_of(self.context)
         if not views:
             return
-        self._step("keep_views", self.context["this"], views)
+        with directly(self.context):
+            keep_views(self.context, self._native(self.context["this"]), views)
         # The adapter's cache would forget them when the old relation is dropped.
         cache, names = connection.native.cache, {self.context["this"].render(), str(self._backup)}
         with cache.lock:
@@ -95,7 +101,8 @@ class HostedPostgresMaterializer(HostedMaterializer, PostgresMaterializer):
 
     def _check_hooks(self) -> None:
         if self._backup is not None:
-            shared(self.context, "refuse_what_hooks_left_out")
+            with directly(self.context):
+                self.after_hooks()
 
 
 def _refresh_too(arguments: Arguments, proceed: Callable[[], Any]) -> str:

@@ -6,14 +6,14 @@ The queries keep to the SQL that every warehouse has: no `limit`, boolean values
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 from plait.diagnostics import Diagnostic, PlaitError
 from plait.warehouses import steps
 from plait.warehouses.context import EngineContext
 from plait.warehouses.hosted.column_types import Move, moves_between, typed
-from plait.warehouses.hosted.connection import connection_of
-from plait.warehouses.hosted.intercepting import Arguments, around_hooks, before, intercept, shared
+from plait.warehouses.hosted.connection import connection_of, directly
+from plait.warehouses.hosted.intercepting import Arguments, around_hooks, before, intercept
 from plait.warehouses.hosted.nodes import reconfigure
 from plait.warehouses.hosted.vendors import Writer, native_engine, vendor
 from plait.warehouses.relation import Relation
@@ -42,7 +42,8 @@ def watch_increment(context: EngineContext) -> None:
 
     def check_columns(mode: str, staged: Relation, table: Relation, *_: Any) -> None:
         incoming, stored = columns_of(context, staged), columns_of(context, table)
-        shared(context, "check_columns", staged, table, incoming, stored, mode)
+        with directly(context):
+            context.shared_steps.check_columns(context, staged, table, incoming, stored, mode)
         if mode != "sync_all_columns":  # No other changes a type.
             # `fail` lets through a change that the adapter cannot see, such as in a time's precision.
             is_fixed = mode == "fail"
@@ -51,8 +52,9 @@ def watch_increment(context: EngineContext) -> None:
 
     def check_first_batch() -> None:
         """It keeps all its rows, but the batches that follow delete those of their periods."""
-        later = shared(context, "outside_sql", only_later=True)
-        shared(context, "require_inside", context["this"], later)
+        shared = context.shared_steps
+        with directly(context):
+            shared.require_inside(context, context["this"], shared.outside_sql(context, only_later=True))
 
     before(context, "alter_column_type", check_retyping)
     before(context, "process_schema_changes", check_columns)
@@ -147,7 +149,7 @@ def _check_increment(context: EngineContext, staged: Relation, sql: str) -> None
     table = context["this"]
     incoming, moves = context.stored.pop(_DESCRIBED, None) or (columns_of(context, staged), None)
     moves = moves_between(incoming, columns_of(context, table)) if moves is None else moves
-    outside = "" if merges and keys else shared(context, "outside_sql", [each.name for each in incoming])
+    outside = "" if merges and keys else context.shared_steps.outside_sql(context, [each.name for each in incoming])
     try:
         check_rows(
             context,
@@ -185,7 +187,8 @@ def make_room(
         return moves_between(incoming, stored)
     # The adapter has lengthened text already, as far as it means to.
     others = [each for each in stored if dialect.types.shape(each.expanded_data_type).family != "text"]
-    shared(context, "widen", rows, table, shared(context, "lengthen_text", table, incoming, others))
+    with directly(context):
+        context.shared_steps.make_room(context, rows, table, incoming, others)
     return []
 
 
@@ -229,7 +232,8 @@ def check_rows(
     if has_nulls and found.pop():
         stop_for_null_key(context, keys, rows, table)
     if outside and found.pop():
-        shared(context, "require_inside", rows, outside)
+        with directly(context):
+            context.shared_steps.require_inside(context, cast(Relation, rows), outside)
     for move in (move for move, is_altered in zip(tests, found, strict=True) if is_altered):
         message = f"As {move.target}, the column {move.name} of {table} would alter values that are {move.source}."
         hint = f"Cast {move.name} in the query to the type that you mean, or rebuild with --full-refresh."

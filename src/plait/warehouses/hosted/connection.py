@@ -222,6 +222,11 @@ def _result(response: Any, table: Any) -> Result:
     )
 
 
+def directly(context: EngineContext) -> AbstractContextManager[None]:
+    """Around a step of Plait's own materializations, which may go on after a query is refused."""
+    return connection_of(context).directly()
+
+
 def connection_of(context: EngineContext) -> HostedConnection:
     connection = context.session.access.connection(context)
     assert isinstance(connection, HostedConnection)

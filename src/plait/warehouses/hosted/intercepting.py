@@ -9,13 +9,6 @@ Arguments = dict[str, Any]
 _CHECKS = "plait_checks_before"
 
 
-def shared(context: EngineContext, step: str, *args: Any, **kwargs: Any) -> Any:
-    """A step of Plait's own materializations. It may go on after a query is refused."""
-    connection: Any = context.session.access.connection(context)
-    with connection.directly():
-        return context.call("plait_shared_step", step, *args, **kwargs)
-
-
 def intercept(context: EngineContext, name: str, step: Callable[[Arguments, Callable[[], Any]], Any]) -> None:
     """`step` gets each call of a macro: the arguments by name, and a way to go on with them."""
     try:

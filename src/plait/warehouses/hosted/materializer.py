@@ -118,10 +118,10 @@ class HostedMaterializer(Materializer):
             with self._forgetting_undone_write():
                 built = build()
             if kind == "incremental" and self.is_adapters(kind) and self.marks_unfinished_tables:
-                context.call("plait_shared_step", "mark_table", context["this"])
+                context.shared_steps.mark_table(context, context["this"])
                 steps.commit(context)
             elif kind == "test" and self.is_adapters(kind):
-                context.call("plait_shared_step", "judge_past_limit")
+                context.shared_steps.judge_past_limit(context)
             return built
         from plait.warehouses.hosted.seeds import seed_supplied
 

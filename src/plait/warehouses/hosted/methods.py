@@ -12,6 +12,7 @@ from plait.warehouses.hosted import sharing, shortcuts
 from plait.warehouses.hosted.connection import PASSWORD_MARK, connection_of
 from plait.warehouses.hosted.errors import for_plait
 from plait.warehouses.hosted.host import Host
+from plait.warehouses.hosted.materializer import HostedMaterializer
 from plait.warehouses.hosted.nodes import AdapterNode, is_node
 from plait.warehouses.hosted.relations import StandIn, adapter_class
 from plait.warehouses.hosted.settings import settings_of
@@ -108,7 +109,7 @@ def get_columns_in_relation(context: EngineContext, relation: Any, *args: Any, *
 
 def rename_relation(context: EngineContext, from_relation: Any, to_relation: Any) -> Any:
     if context.execute and not context.session.read_only:
-        cast(Any, context).materializer.before_renaming(from_relation, to_relation)
+        cast(HostedMaterializer, context.materializer).before_renaming(from_relation, to_relation)
     return call("rename_relation", context, from_relation, to_relation)
 
 

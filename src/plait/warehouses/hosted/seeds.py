@@ -13,9 +13,8 @@ from plait.seeds import Column, Seed
 from plait.seeds.numbers import MAX_PRECISION
 from plait.warehouses import steps
 from plait.warehouses.context import EngineContext
-from plait.warehouses.engine import WarehouseError
 from plait.warehouses.hosted.column_types import type_of, unwrapped
-from plait.warehouses.hosted.intercepting import Arguments, intercept, shared
+from plait.warehouses.hosted.intercepting import Arguments, intercept
 from plait.warehouses.hosted.nodes import reconfigure
 from plait.warehouses.hosted.vendors import vendor
 
@@ -67,7 +66,7 @@ def seed_supplied(context: EngineContext) -> Iterator[None]:
             except PlaitError as problem:  # dbt-duckdb does not mark the warehouse's refusal as one.
                 first = problem.diagnostics[0]
                 if first.code in ("warehouse", "adapter") and seed.refused_cell(first.message):
-                    raise shared(context, "at_the_cell", seed, WarehouseError(first.message)) from None
+                    raise steps.seed_refused(context, seed, first.message) from None
                 raise
 
         intercept(context, "load_csv_rows", load)

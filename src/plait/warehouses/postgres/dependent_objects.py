@@ -9,12 +9,12 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
-from plait.context.context import Context
-from plait.context.queries.tables import plain_rows
 from plait.diagnostics import Diagnostic
 from plait.diagnostics.text import some_of
 from plait.manifest.nodes import Node
 from plait.warehouses import steps
+from plait.warehouses.context import EngineContext
+from plait.warehouses.postgres.dependents import DEPENDENT_OBJECTS
 from plait.warehouses.relation import Relation
 
 SHOWN = 8
@@ -45,17 +45,19 @@ class DependentObject(Struct, frozen=True):
         return self.kind in ("view", "materialized view")
 
 
-def dependent_objects(context: Context, relation: Relation) -> list[DependentObject]:
+def dependent_objects(context: EngineContext, relation: Relation) -> list[DependentObject]:
     """All but the views that read it directly."""
-    sql = context.materializer.dependent_objects_sql(relation)
+    sql = DEPENDENT_OBJECTS.format(name=context.session.dialect.literal(relation.render()))
     found = []
-    for kind, name, schema, table in steps.query(context, sql).rows if sql else ():
+    for kind, name, schema, table in steps.query(context, sql).rows:
         holder = relation.replace(schema=schema, identifier=table, type=None).quote(True, True, True) if table else None
         found.append(DependentObject(kind, name, holder))
     return found
 
 
-def refuse_losses(context: Context, relation: Relation, lost: Sequence[DependentObject], problem: str = "") -> None:
+def refuse_losses(
+    context: EngineContext, relation: Relation, lost: Sequence[DependentObject], problem: str = ""
+) -> None:
     """`problem` is why a view that reads `relation` cannot be carried over."""
     lost = [each for each in lost if not _comes_back_later(context, each)]
     if lost and any(hook["transaction"] for hook in context["post_hooks"]) and steps.can_roll_back(context):
@@ -64,7 +66,7 @@ def refuse_losses(context: Context, relation: Relation, lost: Sequence[Dependent
         _stop(context, relation, lost, problem)
 
 
-def refuse_passing_down(context: Context, table: Relation, loss: str) -> None:
+def refuse_passing_down(context: EngineContext, table: Relation, loss: str) -> None:
     """`truncate` and `drop column` reach the tables that inherit from one too."""
     if heirs := [each.name for each in dependent_objects(context, table) if each.kind == "table"]:
         message = (
@@ -74,30 +76,30 @@ def refuse_passing_down(context: Context, table: Relation, loss: str) -> None:
         context.session.stop(Diagnostic("drops-dependent", message, context.place_of(), hint))
 
 
-def refuse_what_hooks_left_out(context: Context) -> None:
+def refuse_what_hooks_left_out(context: EngineContext) -> None:
     for awaited in context.stored.pop(_AWAITED, ()):
         _refuse_missing(context, *awaited)
 
 
-def is_made_afresh(context: Context, view: Relation) -> bool:
+def is_made_afresh(context: EngineContext, view: Relation) -> bool:
     """Whether a post-hook counts on this view having been dropped."""
     statement = rf"create\s+view\s+[^;(]*?\b{re.escape(str(view.identifier))}\b\"?\s*(\(|as\b|with\b)"
     return bool(re.search(statement, _code(context, _hooks(steps.node_of(context))), re.IGNORECASE))
 
 
-def _refuse_missing(context: Context, relation: Relation, lost: Sequence[DependentObject], problem: str) -> None:
+def _refuse_missing(context: EngineContext, relation: Relation, lost: Sequence[DependentObject], problem: str) -> None:
     now = dependent_objects(context, relation)
 
     def is_back(each: DependentObject) -> bool:
         if each.is_view:
-            return bool(plain_rows(context.call_adapter_macro("find_relation_without_caching", relation=each.holder)))
+            return bool(len(context.call_adapter_macro("find_relation_without_caching", relation=each.holder)))
         return each in now
 
     if missing := [each for each in lost if not is_back(each)]:
         _stop(context, relation, missing, problem)
 
 
-def _stop(context: Context, relation: Relation, lost: Sequence[DependentObject], problem: str) -> None:
+def _stop(context: EngineContext, relation: Relation, lost: Sequence[DependentObject], problem: str) -> None:
     names = some_of([f"the {each.kind} {each.name}" for each in lost], SHOWN)
     message = f"Changing {relation} drops {names}{problem and ': '}{problem}."
     if problem:
@@ -110,7 +112,7 @@ def _stop(context: Context, relation: Relation, lost: Sequence[DependentObject],
     context.session.stop(Diagnostic(code, message, context.place_of(), hint))
 
 
-def _comes_back_later(context: Context, lost: DependentObject) -> bool:
+def _comes_back_later(context: EngineContext, lost: DependentObject) -> bool:
     session, node = context.session, steps.node_of(context)
     builder = steps.builder_of(context, lost.holder) if lost.holder else None
     builder = None if builder is node else builder
@@ -138,7 +140,7 @@ def _hooks(node: Node) -> list[str]:
     return [hook["sql"] for hook in node.config.get("post-hook") or ()]
 
 
-def _code(context: Context, hooks: Iterable[str]) -> str:
+def _code(context: EngineContext, hooks: Iterable[str]) -> str:
     """With that of every macro of a project or package that they may reach."""
     texts = [hook for hook in hooks if hook]
     if not any("{" in hook for hook in texts):

@@ -1,23 +1,20 @@
-"""Where views are bound to a table and not to its name, carry them over to its replacement.
+"""PostgreSQL binds a view to a table and not to its name. These steps carry it over to the table's replacement.
 
 dbt drops them with the old table, whoever owns them.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from msgspec import Struct
 
-from plait.context.context import Context
 from plait.diagnostics import warning
-from plait.run.materializations.dependent_objects import (
+from plait.warehouses import steps
+from plait.warehouses.context import EngineContext
+from plait.warehouses.engine import WarehouseError
+from plait.warehouses.postgres.dependent_objects import (
     DependentObject,
     dependent_objects,
     is_made_afresh,
     refuse_losses,
 )
-from plait.warehouses import steps
-from plait.warehouses.engine import WarehouseError
 from plait.warehouses.relation import Relation
 
 
@@ -28,36 +25,26 @@ class Dependent(Struct, frozen=True):
     restatement: str | None  # The statement that binds it anew by name. A materialized view has none.
 
 
-@contextmanager
-def keeping_dependent_views(context: Context, existing: Relation) -> Iterator[None]:
-    """Around the renames of a swap: bind the old relation's views to the one that takes its name."""
-    dependents = views_to_keep(context, existing)
-    yield
-    keep_views(context, existing, dependents)
-
-
-def views_to_keep(context: Context, existing: Relation) -> list[Dependent]:
+def views_to_keep(context: EngineContext, existing: Relation) -> list[Dependent]:
     dependents = _dependents(context, existing)
     _give_up_objects(context, existing, existing)
     return dependents
 
 
-def keep_views(context: Context, existing: Relation, dependents: list[Dependent]) -> None:
+def keep_views(context: EngineContext, existing: Relation, dependents: list[Dependent]) -> None:
     for dependent in dependents:
         if problem := _rebind(context, dependent):
             _give_up(context, dependent.relation, existing, problem)
 
 
-def release_column(context: Context, table: Relation, column: str) -> None:
+def release_column(context: EngineContext, table: Relation, column: str) -> None:
     """A column's type cannot change while a view reads it."""
     for dependent in _dependents(context, table, column):
         _give_up(context, dependent.relation, table, f"the type of its column {column} changes")
 
 
-def _dependents(context: Context, relation: Relation, column: str | None = None) -> list[Dependent]:
-    if not context.session.dialect.views_follow_renames:
-        return []
-    rows = steps.query(context, context.materializer.dependent_views_sql(relation, column)).rows
+def _dependents(context: EngineContext, relation: Relation, column: str | None = None) -> list[Dependent]:
+    rows = steps.query(context, context.call("plait_reading_views_sql", relation, column)).rows
     return [
         Dependent(
             relation.incorporate(path={"schema": schema, "identifier": name}, type=kind).quote(True, True, True), sql
@@ -66,7 +53,7 @@ def _dependents(context: Context, relation: Relation, column: str | None = None)
     ]
 
 
-def _rebind(context: Context, dependent: Dependent) -> str:
+def _rebind(context: EngineContext, dependent: Dependent) -> str:
     """Why the view cannot be kept, or nothing once it has been."""
     if dependent.restatement is None:
         return "a materialized view cannot be pointed at another relation"
@@ -80,7 +67,7 @@ def _rebind(context: Context, dependent: Dependent) -> str:
     return ""
 
 
-def _give_up(context: Context, view: Relation, changed: Relation, problem: str) -> None:
+def _give_up(context: EngineContext, view: Relation, changed: Relation, problem: str) -> None:
     """Drop a view and all that hangs on it. The project's own can be built again; anyone else's stops the node."""
     for dependent in _dependents(context, view):
         _give_up(context, dependent.relation, changed, f"it reads {view}, and {problem}")
@@ -90,7 +77,7 @@ def _give_up(context: Context, view: Relation, changed: Relation, problem: str) 
     context["adapter"].drop_relation(view)
 
 
-def _give_up_objects(context: Context, dropped: Relation, changed: Relation) -> None:
+def _give_up_objects(context: EngineContext, dropped: Relation, changed: Relation) -> None:
     lost = []
     for each in dependent_objects(context, dropped):
         if each.holder and each.is_view and _is_own(context, each.holder, changed, "it depends on its row type"):
@@ -100,7 +87,7 @@ def _give_up_objects(context: Context, dropped: Relation, changed: Relation) -> 
     refuse_losses(context, changed, lost)
 
 
-def _is_own(context: Context, view: Relation, changed: Relation, problem: str) -> bool:
+def _is_own(context: EngineContext, view: Relation, changed: Relation, problem: str) -> bool:
     owner = steps.builder_of(context, view)
     if owner is not None and owner.unique_id not in context.session.selected:
         message = f"Changing {changed} drops the view {view}: {problem}."
