@@ -127,9 +127,9 @@ class Materializer:
         return strategy in ("merge", "microbatch")
 
     def guard_rows(
-        self, staged: Relation, strategy: str, keys: list[str], misfit: str, message: str
+        self, staged: Relation, strategy: str, keys: list[str], suspect: str, message: str
     ) -> Relation | None:
-        """The staged rows as a relation that fails with `message` if two share `keys` or one meets `misfit`.
+        """The staged rows as a relation that fails with `message` if two share `keys` or one meets `suspect`.
 
         Either may be empty. None, unless the strategy's write is then undone whole.
         """

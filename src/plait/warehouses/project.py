@@ -1,6 +1,6 @@
 """All that an engine may read of the project that it works for."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, Protocol
 
 from plait.files.yaml import YamlFile
@@ -23,6 +23,8 @@ class Project(Protocol):
     def profile(self) -> Profile: ...
     @property
     def root(self) -> RootPackage: ...
+    @property
+    def packages(self) -> Collection[str]: ...  # The names, with the root's.
     @property
     def root_dir(self) -> str: ...
     @property

@@ -52,6 +52,25 @@ def has_contract(context: EngineContext) -> bool:
     return node_of(context).has_contract
 
 
+def check_contract(context: EngineContext, sql: str) -> bool:
+    """Whether the model has a contract. If the query breaks it, this stops."""
+    is_enforced = bool(context.node and context.node.has_contract)
+    if is_enforced:
+        context.call("get_assert_columns_equivalent", sql)
+    return is_enforced
+
+
+def sql_header(context: EngineContext) -> str:
+    header = context["config"].get("sql_header", None)
+    return f"{header}\n" if header else ""
+
+
+def snapshot_columns(context: EngineContext) -> dict[str, str]:
+    """By dbt's name for each of the columns that a snapshot adds, the name that it has in this one."""
+    chosen = context["config"].get("snapshot_meta_column_names") or {}
+    return {**context.call("get_snapshot_table_column_names"), **{role: name for role, name in chosen.items() if name}}
+
+
 def node_code(context: EngineContext) -> str:
     return str(context["sql" if node_of(context).language == "sql" else "compiled_code"])
 

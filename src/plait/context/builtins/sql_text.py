@@ -6,6 +6,8 @@ from typing import Any
 from plait.context.context import Context
 from plait.diagnostics import Diagnostic, error
 from plait.templating.macros import builtin
+from plait.warehouses import steps
+from plait.warehouses.keys import key_parts
 from plait.warehouses.relation import EventTimeFilter
 
 
@@ -24,9 +26,18 @@ def plait_for_kind(context: Context, pattern: str, relation: Any) -> Any:
 
 
 @builtin
+def plait_key_parts(context: Context, unique_key: Any) -> list[str]:
+    return key_parts(unique_key)
+
+
+@builtin
 def plait_sql_header(context: Context) -> str:
-    header = context["config"].get("sql_header", None)
-    return f"{header}\n" if header else ""
+    return steps.sql_header(context)
+
+
+@builtin
+def plait_snapshot_columns(context: Context) -> dict[str, str]:
+    return steps.snapshot_columns(context)
 
 
 @builtin
@@ -39,11 +50,7 @@ def plait_in_batch(context: Context, event_time: str) -> str:
 
 @builtin
 def plait_check_contract(context: Context, sql: str) -> bool:
-    """Whether the model has a contract. If the query breaks it, this stops."""
-    enforced = bool(context.node and context.node.has_contract)
-    if enforced:
-        context.call("get_assert_columns_equivalent", sql)
-    return enforced
+    return steps.check_contract(context, sql)
 
 
 @builtin

@@ -1,29 +1,28 @@
 """An incremental model: built whole the first time, and after that by staging its new rows and writing them in."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from plait.context.builtins.column_changes import missing_from
+from plait.context.builtins.column_changes import missing_from, paired
 from plait.context.context import Context
 from plait.diagnostics import PlaitError, did_you_mean, warning
 from plait.run.materializations import batch_window, trials
-from plait.run.materializations.column_types import lengthen_text, lossy_sql, widen
-from plait.run.materializations.keys import adds_keyless_rows, keyless_sql, require_new_keys, require_unique
+from plait.run.materializations.column_types import lengthen_text
+from plait.run.materializations.keys import matched_keys, require_new_keys
 from plait.run.materializations.named_columns import blaming_config, check_excluded, check_key, explain, explaining_gone
 from plait.run.materializations.rebuild import rebuild
 from plait.run.materializations.renamed_columns import refuse_renames
+from plait.run.materializations.row_checks import RowChecks
 from plait.run.materializations.schema_changes import refuse_misspelt_mode
 from plait.run.materializations.write_once import Write
 from plait.templating.macros import builtin
 from plait.warehouses import steps
 from plait.warehouses.column import Column
-from plait.warehouses.engine import WarehouseError
 from plait.warehouses.relation import Relation
 from plait.warehouses.steps import Built
 
 _CONDITIONAL_WRITES = ("incremental_predicates", "predicates", "merge_clauses", "merge_update_set_expressions")
-_NULL_KEY = "These rows have to be written again, matching NULL keys too"
-_GUARD_MESSAGE = "These rows have to be checked before they are written"
 
 
 @builtin
@@ -71,7 +70,7 @@ def _adds_rows(context: Context, strategy: str) -> bool:
 
 def _build_whole(context: Context, target: Relation, existing: Relation | None, strategy: str) -> None:
     """The key is checked against a contract, or else against the new table on the engines where asking is quick."""
-    keys = _keys_of_later_runs(context, strategy)
+    keys = matched_keys(context, strategy)
     if keys and steps.has_contract(context):
         check_key(context, keys, [column["name"] for column in steps.node_of(context).columns.values()])
     # The first batch keeps all its rows, but the batches that follow delete those of their periods.
@@ -82,13 +81,6 @@ def _build_whole(context: Context, target: Relation, existing: Relation | None, 
     batch_window.require_inside(context, target, later)
     if keys and not steps.has_contract(context) and context.session.dialect.transactional_ddl:
         check_key(context, keys, [column.name for column in context["adapter"].get_columns_in_relation(target)])
-
-
-def _keys_of_later_runs(context: Context, strategy: str) -> list[str]:
-    key = steps.setting(context, "unique_key")
-    is_unused = steps.setting(context, "full_refresh") or steps.setting(context, "merge_on_using_columns")
-    is_used = key and not is_unused and strategy in ("default", "merge", "delete+insert")
-    return context.call("plait_key_parts", key) if is_used and steps.is_own_strategy(context, strategy) else []
 
 
 def _strategy_macro(context: Context, strategy: str) -> Callable[..., str]:
@@ -105,7 +97,7 @@ def check_columns(
     context: Context, staged: Relation, table: Relation, incoming: list[Column], stored: list[Column], mode: str
 ) -> None:
     """Before `on_schema_change` has its way."""
-    require_new_keys(context, staged, table, _shared(context, incoming, stored))
+    require_new_keys(context, staged, table, [new for new, _ in paired(context, incoming, stored)])
     check_excluded(context, stored)
     refuse_misspelt_mode(context, table, incoming, stored)
     # Under `ignore`, any other write fails for the missing column.
@@ -113,116 +105,40 @@ def check_columns(
         refuse_renames(context, table, incoming, stored, mode)
 
 
-def _shared(context: Context, incoming: list[Column], stored: list[Column]) -> list[Column]:
-    return missing_from(context, incoming, missing_from(context, incoming, stored))
-
-
 def _write_increment(
     context: Context, staged: Relation, write: Write, strategy: str, strategy_sql: Callable[..., str], mode: str
 ) -> None:
-    target, keys = write.table, _keys_to_check(context, strategy)
+    target = write.table
     incoming, stored = context.materializer.columns_of_both(staged, target)
     check_columns(context, staged, target, incoming, stored, mode)
-    outside = batch_window.outside_sql(context, [column.name for column in incoming])
     if not context.overridden("process_schema_changes", "check_for_schema_changes"):
         context.state.described = {(str(staged), str(target)): (incoming, stored)}
-    lossy_moves = lengthen_text(context, target, incoming, stored)
-    # These modes have their own answer to a new type.
-    lossy_moves = [] if mode in ("fail", "sync_all_columns") else lossy_moves
-    suspect = " or ".join(filter(None, (outside, lossy_sql(context, lossy_moves))))
+    checks = RowChecks(context, staged, target, strategy, mode, incoming, stored)
 
-    # A query that gives only its latest rows does not give again the stored ones that have no key.
-    merges = context.materializer.merges_on_key(strategy)
-    parts = _keys_of_later_runs(context, "merge" if merges and context.batch else strategy)
-    keyless = keyless_sql(parts) if context.batch or "is_incremental" in context.seen else ""
-    odd = " or ".join(filter(None, (suspect, keyless)))
-    sparing: list[str] = []  # A predicate that keeps them.
-
-    def check_rows() -> None:
-        if keyless and not _may_have(context, staged, odd, keys):  # One query then answers for all.
-            return
-        names = [column.quoted for column in _shared(context, incoming, stored)]
-        if keyless and adds_keyless_rows(context, keyless, staged, target, names):
-            sparing.append(f"not ({keyless_sql(parts, 'DBT_INTERNAL_DEST.' * merges)})")
-        require_unique(context, keys, staged, "a merge cannot tell which to keep", keyless if sparing else "")
-        if not (outside and lossy_moves) or _may_have(context, staged, suspect):
-            batch_window.require_inside(context, staged, outside)
-            widen(context, staged, target, lossy_moves)
-
-    def send(rows: Relation) -> None:
-        config = context["config"]
-        arguments = {"target_relation": target, "temp_relation": rows, "dest_columns": columns}
-        arguments["plait_incoming"] = incoming
-        arguments["unique_key"] = steps.setting(context, "unique_key")
-        arguments["incremental_predicates"] = config.get("predicates") or config.get("incremental_predicates")
+    def send(rows: Relation, columns: list[Column], sparing: str = "") -> None:
+        predicates = context["config"].get("predicates") or context["config"].get("incremental_predicates")
         if sparing:
-            given = context.call("normalize_incremental_predicates", arguments["incremental_predicates"])
-            arguments["incremental_predicates"] = given + sparing
-        sql = strategy_sql(arguments)
+            predicates = [*context.call("normalize_incremental_predicates", predicates), sparing]
+        arguments = {"target_relation": target, "temp_relation": rows, "dest_columns": columns}
+        arguments |= {"unique_key": steps.setting(context, "unique_key"), "incremental_predicates": predicates}
+        sql = strategy_sql(arguments | {"plait_incoming": incoming})
         with write.sending(), explaining_gone(context, target, missing_from(context, columns, incoming)):
             # A strategy that has had to rebuild the table has nothing left to send.
             if sql or "main" not in context.stored:
                 steps.statement(context, "main", sql)
 
-    guarded = _guarded(context, staged, strategy, keys, odd)
-    if guarded is None:
-        check_rows()
+    guarded = checks.guarded_rows()
+    sparing = checks.run() if guarded is None else ""
     chosen = context.call("process_schema_changes", mode, staged, target)
     columns = chosen or _columns_now(context, target, stored)
     if not chosen:
         _name_left_out(context, target, missing_from(context, incoming, columns))
     if guarded is not None:
-        try:
-            return None if _sent_with_whole_keys(context, guarded, strategy, keys, send) else send(guarded)
-        except WarehouseError as problem:
-            if _GUARD_MESSAGE not in problem.message:
-                raise
-        check_rows()
+        if checks.sent_guarded(guarded, partial(send, columns=columns)):
+            return
+        sparing = checks.run()
         columns = chosen or _columns_now(context, target, stored)
-    return send(staged)
-
-
-def _sent_with_whole_keys(
-    context: Context, rows: Relation, strategy: str, keys: list[str], send: Callable[[Relation], None]
-) -> bool:
-    """False, with nothing written, if a part of some key is NULL."""
-    if not keys or not context.materializer.tries_equal_keys:
-        return False
-    has_null = " or ".join(f"({key}) is null" for key in keys)
-    context["plait_has_whole_keys"] = True
-    try:
-        send(context.materializer.guard_rows(rows, strategy, [], has_null, _NULL_KEY) or rows)
-    except WarehouseError as problem:
-        if _NULL_KEY not in problem.message:
-            raise
-        return False
-    finally:
-        context["plait_has_whole_keys"] = False
-    return True
-
-
-def _may_have(context: Context, staged: Relation, condition: str, keys: Sequence[str] = ()) -> bool:
-    """Whether a row may meet the condition, or two rows may share these keys."""
-    repeats = f"group by {', '.join(keys)} having count(*) > 1 or max(case when {condition} then 1 end) = 1"
-    found = f"select 1 as one from {context.materializer.all_rows(staged)} {repeats if keys else f'where {condition}'}"
-    try:
-        return bool(steps.query_apart(context, f"select count(*) from ({found}) as plait_rows").rows[0][0])
-    except WarehouseError:
-        return True
-
-
-def _keys_to_check(context: Context, strategy: str) -> list[str]:
-    key = steps.setting(context, "merge_on_using_columns") or steps.setting(context, "unique_key")
-    is_checked = key and context.materializer.merges_on_key(strategy) and not context.session.allows("repeated-key")
-    return context.call("plait_key_parts", key) if is_checked else []
-
-
-def _guarded(context: Context, staged: Relation, strategy: str, keys: list[str], condition: str) -> Relation | None:
-    """The staged rows in a form whose writing fails if a check would find anything. The checks then cost no query."""
-    if not (keys or condition) or not steps.is_own_strategy(context, strategy):
-        return None
-    guarded: Relation | None = context.materializer.guard_rows(staged, strategy, keys, condition, _GUARD_MESSAGE)
-    return guarded
+    send(staged, columns, sparing)
 
 
 def _columns_now(context: Context, target: Relation, stored: list[Column]) -> Any:

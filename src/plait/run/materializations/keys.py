@@ -10,35 +10,33 @@ from plait.templating.macros import builtin
 from plait.warehouses import steps
 from plait.warehouses.column import Column
 from plait.warehouses.engine import WarehouseError
+from plait.warehouses.keys import key_parts, stop_for_repeats
 from plait.warehouses.relation import Relation
+
+
+def matched_keys(context: Context, strategy: str) -> list[str]:
+    """The parts of the key, if Plait's own SQL will match an increment's rows by it."""
+    is_unused = steps.setting(context, "full_refresh") or steps.setting(context, "merge_on_using_columns")
+    key = (
+        None
+        if is_unused or strategy not in ("default", "merge", "delete+insert")
+        else steps.setting(context, "unique_key")
+    )
+    return key_parts(key) if key and steps.is_own_strategy(context, strategy) else []
 
 
 def require_unique(
     context: Context, unique_key: str | list[str], source: Relation | str, consequence: str, exempt: str = ""
 ) -> None:
     """Stop the node if `source`, a relation or a subquery, has two rows with one key that do not meet `exempt`."""
-    keys = context.call("plait_key_parts", unique_key)
+    keys = key_parts(unique_key)
     if not keys or context.session.allows("repeated-key"):
         return
     places = ", ".join(map(str, range(1, len(keys) + 1)))
     sql = f"select {', '.join(keys)}, count(*) as dbt_row_count\nfrom {context.materializer.all_rows(source)}"
     sql += f" where not ({exempt})" * bool(exempt)
-    repeats = steps.query(context, f"{sql}\ngroup by {places}\nhaving count(*) > 1\nlimit 3").rows
-    if not repeats:
-        return
-    examples = "; ".join(
-        ", ".join(f"{key} = {'NULL' if value is None else value}" for key, value in zip(keys, values, strict=True))
-        + f" has {count} rows"
-        for *values, count in repeats
-    )
-    context.session.stop(
-        Diagnostic(
-            "repeated-key",
-            f"The rows of {steps.node_of(context).name} repeat its unique_key, so {consequence}: {examples}.",
-            context.place_of("unique_key"),
-            "Keep one row for each key in the query, or add the columns that tell the rows apart to unique_key.",
-        )
-    )
+    if repeats := steps.query(context, f"{sql}\ngroup by {places}\nhaving count(*) > 1\nlimit 3").rows:
+        stop_for_repeats(context, keys, repeats, consequence)
 
 
 def require_new_keys(context: Context, staged: Relation, table: Relation, columns: Sequence[Column]) -> None:
@@ -46,7 +44,7 @@ def require_new_keys(context: Context, staged: Relation, table: Relation, column
     if not (noted := noted_key(context.session, steps.node_of(context))) or not isinstance(noted[0], str | list):
         return
     quoted, rows = {each.name.lower(): each.quoted for each in columns}, context.materializer.all_rows
-    keys = [quoted.get(str(key).strip('"`').lower()) for key in context.call("plait_key_parts", noted[0])]
+    keys = [quoted.get(str(key).strip('"`').lower()) for key in key_parts(noted[0])]
     if all(keys) and not context.session.allows(noted[1].code):
         new, old = (f"(select {', '.join(map(str, keys))} from {rows(each)})" for each in (staged, table))
         same = " and ".join(f"plait_new.{key} = plait_old.{key}" for key in keys)

@@ -11,6 +11,7 @@ from plait.diagnostics import Diagnostic, Place, PlaitError, did_you_mean, near_
 from plait.warehouses import steps
 from plait.warehouses.column import Column
 from plait.warehouses.engine import WarehouseError
+from plait.warehouses.keys import key_parts
 from plait.warehouses.relation import Relation
 
 _NAMING_KEYS = ("unique_key", "merge_update_columns", "check_cols", "updated_at")
@@ -33,7 +34,7 @@ def _misses(problem: WarehouseError, name: str) -> bool:
 
 
 def _names(context: Context, key: str) -> list[str]:
-    return [str(part).strip('"`') for part in context.call("plait_key_parts", steps.setting(context, key))]
+    return [str(part).strip('"`') for part in key_parts(steps.setting(context, key))]
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from plait.diagnostics import Diagnostic, PlaitError
 from plait.run.materializations.other_renderings import rendered_with
 from plait.warehouses import steps
 from plait.warehouses.column import Column
+from plait.warehouses.keys import key_parts
 from plait.warehouses.relation import Relation
 
 CODE = "renamed-column"
@@ -63,7 +64,7 @@ def _have_same_values(
 ) -> list[bool | None]:
     """Whether the whole query gives the stored rows their old values under the new name. None if it lacks them."""
     comparable = [column.quoted for column in shared if _kind(context, column) in ("number", "text", "instant", "uuid")]
-    row = context.call("plait_key_parts", steps.setting(context, "unique_key")) or comparable
+    row = key_parts(steps.setting(context, "unique_key")) or comparable
 
     def in_both(old: Column, here: list[str], there: list[str]) -> str:
         stored = f"select {', '.join(here)} from {table} where {old.quoted} is not null"

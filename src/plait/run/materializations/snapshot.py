@@ -65,7 +65,7 @@ def _create(context: Context, strategy: Strategy, target: Relation, sql: str) ->
 
 
 def _stage(context: Context, strategy: Strategy, target: Relation, sql: str) -> Relation:
-    names = context.call("plait_snapshot_columns")
+    names = steps.snapshot_columns(context)
     context["adapter"].assert_valid_snapshot_target_given_strategy(target, names, strategy)
     staged: Relation = context.call("build_snapshot_staging_table", strategy, sql, target)
     return staged.incorporate(type=staged.type or "table")
@@ -79,7 +79,7 @@ def _apply(context: Context, strategy: Strategy, staged: Relation, target: Relat
     # A deletion is stamped with the clock, which is no reason to turn a snapshot's dates into timestamps.
     seen = "dbt_change_type <> 'delete'"
     if strategy.get("hard_deletes") == "new_record":
-        deleted = context.call("plait_snapshot_columns")["dbt_is_deleted"]
+        deleted = steps.snapshot_columns(context)["dbt_is_deleted"]
         seen += f" and (dbt_change_type = 'update' or {deleted} = 'False')"
         _check_union(context, target, sql, paired(context, incoming, stored))
     lossy_moves = lengthen_text(context, target, incoming, stored)
@@ -96,7 +96,7 @@ def _apply(context: Context, strategy: Strategy, staged: Relation, target: Relat
 
 def _is_read_to_compare(context: Context, move: Move) -> bool:
     """The engine compares text as the stored type. So '2.49' would equal a stored 2, and never be staged."""
-    is_own = move.column.name.lower() in map(str.lower, context.call("plait_snapshot_columns").values())
+    is_own = move.column.name.lower() in map(str.lower, steps.snapshot_columns(context).values())
     types = context.session.dialect.types
     return not is_own and is_text_or_document(types, move.source) and types.shape(move.target).family != "null"
 
@@ -104,7 +104,7 @@ def _is_read_to_compare(context: Context, move: Move) -> bool:
 def _check_union(context: Context, target: Relation, sql: str, columns: list[tuple[Column, Column]]) -> None:
     """A deleted row's values are staged in one union with the query's, so both take the type that the engine picks."""
     shape = context.session.dialect.types.shape
-    own = set(map(str.lower, context.call("plait_snapshot_columns").values()))
+    own = set(map(str.lower, steps.snapshot_columns(context).values()))
     copied = (Move(old, old.expanded_data_type, staged.expanded_data_type) for staged, old in columns)
     require_kept(context, target, target, [move for move in copied if move.column.name.lower() not in own])
     if floats := [staged for staged, _ in columns if shape(staged.expanded_data_type).family == "float"]:
@@ -116,7 +116,7 @@ def _check_union(context: Context, target: Relation, sql: str, columns: list[tup
 
 def _report_returning_rows(context: Context, staged: Relation, target: Relation) -> None:
     """Such a version starts at its `updated_at`, as in dbt. Both tools find a row's next change by that column."""
-    version = context.call("plait_snapshot_columns")["dbt_scd_id"]
+    version = steps.snapshot_columns(context)["dbt_scd_id"]
     stored = f"select {version} from {context.materializer.all_rows(target)}"
     sql = f"select count(*) from {staged} where dbt_change_type = 'insert' and {version} in ({stored})"
     if count := steps.query(context, sql).rows[0][0]:

@@ -11,7 +11,7 @@ from plait.warehouses.bigquery.profile import ALIASES, PRIVATE, Profile, read
 from plait.warehouses.engine import Engine, Warehouse, methods_in
 
 _TABLE_METHODS = """
-    add_time_ingestion_partition_column copy_table delete_afterwards delete_dataset delete_table find_table
+    add_time_ingestion_partition_column copy_table delete_dataset delete_table find_table
     get_bq_table get_catalog_table get_common_options get_dataset_location get_last_modified get_partitions_metadata
     get_table_options get_view_options grant_access_to has_dataset is_replaceable list_datasets list_tables
     materialized_view_changes move_table nest_column_data_types parse_partition_by prepare_load
@@ -56,6 +56,7 @@ ENGINE = Engine(
     comparer=f"{__name__}.comparer:BigQueryComparer",
     adapter_methods=methods_in(f"{__name__}.methods", _TABLE_METHODS)
     | methods_in(f"{__name__}.columns", _COLUMN_METHODS)
+    | methods_in(f"{__name__}.working_tables", "copy_partitions working_table")
     | methods_in(f"{__name__}.costs", "job_scope"),
     loading_module="plait.warehouses.bigquery.loading",
 )

@@ -35,7 +35,7 @@ def _without_variable(context: EngineContext, sql: str) -> str:
 
 
 def _with_header(context: EngineContext, query: str) -> str:
-    return str(context.call("plait_sql_header")) + _without_variable(context, query)
+    return steps.sql_header(context) + _without_variable(context, query)
 
 
 @remote(False)

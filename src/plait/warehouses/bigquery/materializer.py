@@ -6,6 +6,7 @@ from plait.diagnostics import error
 from plait.warehouses import steps
 from plait.warehouses.bigquery import columns, layout, methods
 from plait.warehouses.bigquery.names import BigQueryRelation
+from plait.warehouses.bigquery.working_tables import working_table
 from plait.warehouses.materializer import Materializer
 from plait.warehouses.relation import Relation
 
@@ -97,7 +98,7 @@ class BigQueryMaterializer(Materializer):
             self._is_built_in(strategy) and not context.call("plait_preamble", code)
         )
         if mode == "ignore" and takes_query and columns.can_describe(context, code):
-            context.call("plait_check_contract", code)
+            steps.check_contract(context, code)
             self._table_options()  # For its checks.
             staged: Relation = context.call("make_temp_relation", target).incorporate(type="query", query=code)
         else:
@@ -119,17 +120,20 @@ class BigQueryMaterializer(Materializer):
             everywhere = call("predicate_for_avoid_require_partition_filter", None)
             return f"(select * from {relation} where {everywhere})" if everywhere else relation
         if relation.type == "query" and call("plait_preamble", query := cast(BigQueryRelation, relation).query):
-            relation = call("plait_working_table")
+            relation = working_table(self.context)
             call("run_query", call("create_table_as", True, relation, query))
         return cast(Relation, call("plait_timed", relation))
 
     def merges_on_key(self, strategy: str) -> bool:
         return strategy in ("default", "merge")
 
-    def guard_rows(self, staged: Relation, strategy: str, keys: list[str], misfit: str, message: str) -> Relation:
+    def guard_rows(self, staged: Relation, strategy: str, keys: list[str], suspect: str, message: str) -> Relation:
         # A window cannot be partitioned by a float or a record, so the key is made text.
         repeats = f"count(*) over (partition by to_json_string(struct({', '.join(keys)}))) > 1" if keys else ""
-        condition, failure = " or ".join(filter(None, (repeats, misfit))), self.context.session.dialect.literal(message)
+        condition, failure = (
+            " or ".join(filter(None, (repeats, suspect))),
+            self.context.session.dialect.literal(message),
+        )
         selected = "* except (_PARTITIONTIME)" if cast(BigQueryRelation, staged).time_column else "*"
         return staged.incorporate(
             query=f"select {selected} from {self.context.call('plait_timed', staged)} as plait_rows\n"

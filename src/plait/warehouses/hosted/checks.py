@@ -16,6 +16,7 @@ from plait.warehouses.hosted.connection import connection_of, directly
 from plait.warehouses.hosted.intercepting import Arguments, around_hooks, before, intercept
 from plait.warehouses.hosted.nodes import reconfigure
 from plait.warehouses.hosted.vendors import Writer, native_engine, vendor
+from plait.warehouses.keys import has_null, key_parts, spelt, stop_for_repeats
 from plait.warehouses.relation import Relation
 
 _DESCRIBED = "plait_described_columns"
@@ -193,11 +194,7 @@ def make_room(
 
 
 def keys_of(context: EngineContext) -> list[str]:
-    return list(context.call("plait_key_parts", steps.setting(context, "unique_key")))
-
-
-def has_null(keys: Sequence[str]) -> str:
-    return " or ".join(f"({key}) is null" for key in keys)
+    return key_parts(steps.setting(context, "unique_key"))
 
 
 def check_rows(
@@ -240,16 +237,8 @@ def check_rows(
         session.stop(Diagnostic("lossy-column", message, context.place_of(), hint))
 
 
-def _examples(context: EngineContext, keys: Sequence[str], sql: str) -> list[tuple[str, Any]]:
-    """`sql` gives a key's parts and then a count."""
-    rows = context.session.access.execute(context, sql, fetch=True, limit=EXAMPLES).rows[:EXAMPLES]
-    return [
-        (
-            ", ".join(f"{key} = {'NULL' if value is None else value}" for key, value in zip(keys, values, strict=True)),
-            count,
-        )
-        for *values, count in rows
-    ]
+def _examples(context: EngineContext, sql: str) -> list[tuple[Any, ...]]:
+    return context.session.access.execute(context, sql, fetch=True, limit=EXAMPLES).rows[:EXAMPLES]
 
 
 def _named(keys: Sequence[str]) -> str:
@@ -258,10 +247,7 @@ def _named(keys: Sequence[str]) -> str:
 
 def _stop_for_repeats(context: EngineContext, keys: Sequence[str], rows: object, consequence: str) -> None:
     sql = f"select {_named(keys)}, count(*) as times from {rows} group by {', '.join(keys)} having count(*) > 1"
-    examples = "; ".join(f"{key} has {count} rows" for key, count in _examples(context, keys, sql))
-    message = f"The rows of {steps.node_of(context).name} repeat its unique_key, so {consequence}: {examples}."
-    hint = "Keep one row for each key in the query, or add the columns that tell the rows apart to unique_key."
-    context.session.stop(Diagnostic("repeated-key", message, context.place_of("unique_key"), hint))
+    stop_for_repeats(context, keys, _examples(context, sql), consequence)
 
 
 def stop_for_null_key(context: EngineContext, keys: Sequence[str], rows: object, stored: object) -> None:
@@ -272,7 +258,7 @@ def stop_for_null_key(context: EngineContext, keys: Sequence[str], rows: object,
     )
     parts = ", ".join(f"key_{index}" for index in range(len(keys)))
     sql = f"select {parts}, count(*) as times from ({both}) plait_both group by {parts} having min(side) < max(side)"
-    if examples := "; ".join(key for key, _ in _examples(context, keys, sql)):
+    if examples := "; ".join(spelt(keys, values) for *values, _ in _examples(context, sql)):
         message = (
             f"dbt-{context.session.dialect.name} matches no key that has a NULL, so it would add a second row "
             f"to {steps.node_of(context).name} for a key that is there already: {examples}."

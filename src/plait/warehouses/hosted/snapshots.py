@@ -7,11 +7,12 @@ from plait.diagnostics import Diagnostic
 from plait.warehouses import steps
 from plait.warehouses.context import EngineContext
 from plait.warehouses.conversions import is_text_or_document
-from plait.warehouses.hosted.checks import check_rows, columns_of, has_null, keys_of, make_room, stop_for_null_key
+from plait.warehouses.hosted.checks import check_rows, columns_of, keys_of, make_room, stop_for_null_key
 from plait.warehouses.hosted.column_types import moves_between
 from plait.warehouses.hosted.intercepting import Arguments, before, intercept
 from plait.warehouses.hosted.nodes import reconfigure
 from plait.warehouses.hosted.vendors import vendor
+from plait.warehouses.keys import has_null
 from plait.warehouses.relation import Relation
 
 
@@ -41,14 +42,14 @@ def watch_snapshot(context: EngineContext) -> None:
 
 def _replace_untimed_versions(context: EngineContext, strategy: dict[str, Any]) -> None:
     """A version that was stored with no time would stay current for ever."""
-    stored = f"snapshotted_data.{context.call('plait_snapshot_columns')['dbt_valid_from']}"
+    stored = f"snapshotted_data.{steps.snapshot_columns(context)['dbt_valid_from']}"
     seen = f"source_data.{steps.setting(context, 'updated_at')}"
     if str(strategy.get("row_changed")).strip() == f"({stored} < {seen})":
         strategy["row_changed"] = f"({stored} < {seen} or ({stored} is null and {seen} is not null))"
 
 
 def _check_versions(context: EngineContext, staged: Relation, table: Relation, sources: Sequence[object]) -> None:
-    names, keys = context.call("plait_snapshot_columns"), keys_of(context)
+    names, keys = steps.snapshot_columns(context), keys_of(context)
     own = {name.lower() for name in names.values()}
     described = columns_of(context, staged)
     incoming = [each for each in described if each.name.lower() not in own]

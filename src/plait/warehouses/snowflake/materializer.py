@@ -58,8 +58,8 @@ class SnowflakeMaterializer(Materializer):
         name = call("make_temp_relation", target)
         staged: Relation = call("resolve_incremental_tmp_relation", name.incorporate(type="view") if is_view else name)
         if is_view:
-            call("plait_check_contract", code)
-            sql = f"{call('plait_sql_header')}create or replace temporary view {staged.render()} as (\n{code}\n)"
+            steps.check_contract(self.context, code)
+            sql = f"{steps.sql_header(self.context)}create or replace temporary view {staged.render()} as (\n{code}\n)"
         else:
             sql = call("create_table_as", True, staged, code)
         steps.statement(self.context, "create_tmp_relation", sql)

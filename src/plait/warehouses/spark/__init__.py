@@ -42,7 +42,8 @@ ENGINE = Engine(
     adapter_methods={
         **methods_in(f"{__name__}.catalog", "describe_columns describe_tables list_tables"),
         **methods_in(f"{__name__}.configs", "file_format table_rules"),
-        **methods_in(f"{__name__}.methods", "hold_settings try_statement"),
+        **methods_in(f"{__name__}.methods", "hold_settings"),
+        **methods_in(f"{__name__}.altering", "add_remove_columns change_column_type replace_rows"),
     },
     source_relation=_source_relation,
 )

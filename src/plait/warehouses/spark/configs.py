@@ -5,6 +5,7 @@ import re
 from plait.diagnostics import Diagnostic, PlaitError, did_you_mean, error
 from plait.warehouses import steps
 from plait.warehouses.context import EngineContext
+from plait.warehouses.keys import key_parts
 
 FILE_FORMATS = (
     "parquet",
@@ -116,7 +117,7 @@ def _check_transforms(context: EngineContext) -> None:
     config = steps.node_of(context).config
     size, time = config["batch_size"], config["event_time"]
     safe = re.compile(rf"[^(]*|({_WITHIN[size]})s?\(\s*`?{re.escape(time.strip('`'))}`?\s*\)", re.IGNORECASE)
-    if not any(map(safe.fullmatch, context.call("plait_key_parts", config["partition_by"]))):
+    if not any(map(safe.fullmatch, key_parts(config["partition_by"]))):
         message = f"A batch replaces whole partitions, and these may hold rows of more than one {size}."
         _stop(context, "wide-partitions", "partition_by", message, f"Add {size}s({time}) to `partition_by`.")
 

@@ -114,7 +114,7 @@ class SparkMaterializer(Materializer):
         is_plain = not self.config.get("sql_header") and steps.node_of(context).language == "sql"
         if not is_plain or not steps.is_own_strategy(context, strategy) or context.overridden(*_STAGING_STEPS):
             return super().stage_increment(target, code, strategy)
-        context.call("plait_check_contract", code)
+        steps.check_contract(context, code)
         staged: Relation = context.call("make_temp_relation", target)
         return staged.incorporate(query=code)
 
@@ -135,14 +135,14 @@ class SparkMaterializer(Materializer):
         return strategy == "merge" or (strategy == "default" and chosen in MERGING_FORMATS and not upserts)
 
     def guard_rows(
-        self, staged: Relation, strategy: str, keys: list[str], misfit: str, message: str
+        self, staged: Relation, strategy: str, keys: list[str], suspect: str, message: str
     ) -> Relation | None:
         # A merge and a dynamic overwrite commit at their end. A plain insert that fails may leave some tasks' files.
         overwrites = strategy in ("insert_overwrite", "microbatch") and self.config.get("partition_by")
         if not (overwrites or self.merges_on_key(strategy)):
             return None
         counted = f"(select *, count(*) over (partition by {', '.join(keys)}) as dbt_row_count from {staged})"
-        condition = " or ".join(filter(None, ("dbt_row_count > 1" if keys else "", misfit)))
+        condition = " or ".join(filter(None, ("dbt_row_count > 1" if keys else "", suspect)))
         failure = f"cast(raise_error({self.context.session.dialect.literal(message)}) as boolean)"
         sql = (
             f"select *\nfrom {counted if keys else staged}\nwhere case when {condition}\n  then {failure} else true end"

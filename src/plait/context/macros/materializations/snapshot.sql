@@ -5,14 +5,6 @@
   {% do return(dict(zip(names, names))) %}
 {% endmacro %}
 
-{% macro plait_snapshot_columns() %}
-  {% set names = dict(get_snapshot_table_column_names()) %}
-  {% for role, name in (config.get('snapshot_meta_column_names') or {}).items() if name %}
-    {% do names.update({role: name}) %}
-  {% endfor %}
-  {% do return(names) %}
-{% endmacro %}
-
 {# The `nullif` is a NULL of the same type as the row's time. #}
 {% macro get_dbt_valid_to_current(strategy, columns) -%}
   coalesce(nullif({{ strategy.updated_at }}, {{ strategy.updated_at }}), {{ config.get('dbt_valid_to_current') or 'null' }}) as {{ columns.dbt_valid_to }}

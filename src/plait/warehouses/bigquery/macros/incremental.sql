@@ -1,11 +1,5 @@
 {# Increments on BigQuery, where each job is slow and each byte read is billed: the model's query goes into the write. #}
 
-{% macro plait_working_table() %}
-  {% set table = make_temp_relation(this).incorporate(type='table') %}
-  {% do adapter.delete_afterwards(table) %}
-  {% do return(table) %}
-{% endmacro %}
-
 {% macro declare_dbt_max_partition(relation, partition_by, compiled_code, language='sql') -%}
   {%- if partition_by and '_dbt_max_partition' in compiled_code -%}
     {%- set value = partition_by.render_wrapped() if partition_by.time_ingestion_partitioning else partition_by.field -%}

@@ -10,7 +10,7 @@
   {% set listed = config.get('partitions') or [] %}
   {% set listed = [listed] if listed is string else listed | list %}
   {% if partitioning.copy_partitions %}
-    {% do plait_copy_partitions(table, rows, partitioning, listed) %}
+    {% do adapter.copy_partitions(table, rows, partitioning, listed) %}
     {% do return('') %}
   {% elif not listed %}
     {% do return(plait_overwrite_found_sql(table, rows, columns, partitioning)) %}
@@ -23,7 +23,7 @@
 {# One script. BigQuery prunes by a variable as it does by a literal, but not by a subquery. #}
 {% macro plait_overwrite_found_sql(table, rows, columns, partitioning) -%}
   {%- if rows.type == 'query' -%}
-    {%- set query, rows = rows.query, plait_working_table() -%}
+    {%- set query, rows = rows.query, adapter.working_table() -%}
 {{ create_table_as(true, rows, query) }};
 {% endif -%}
   {%- set rows = plait_timed(rows) -%}
@@ -60,29 +60,6 @@ from (
 )
 {%- endmacro %}
 
-{# A copy job is free. Each partition is replaced at once, but not all of them together. #}
-{% macro plait_copy_partitions(table, rows, partitioning, listed) %}
-  {# Only a table that is laid out like the model's own can be copied from. #}
-  {% if rows.query or partitioning.time_ingestion_partitioning %}
-    {% set query, rows = rows.query or 'select * from ' ~ rows, plait_working_table() %}
-    {% call statement('create_temp_relation') -%}
-      {%- if partitioning.time_ingestion_partitioning -%}
-        {{ plait_preamble(query) ~ plait_fill_by_ingestion_time(rows, query, partitioning, temporary=true) }}
-      {%- else -%}
-        {{ create_table_as(true, rows, query) }}
-      {%- endif -%}
-    {%- endcall %}
-  {% endif %}
-  {% call statement('plait_partitions', fetch_result=true) %}{{ plait_partition_starts_sql(partitioning, rows, listed) }}{% endcall %}
-  {% set names = [] %}
-  {% for row in load_result('plait_partitions').data %}{% do names.append('$' ~ partitioning.name_of(row[0])) %}{% endfor %}
-  {% for name in names | sort %}
-    {% do adapter.copy_table(
-      rows.replace_path(identifier=rows.identifier ~ name), table.replace_path(identifier=table.identifier ~ name), 'table') %}
-  {% endfor %}
-  {% do store_raw_result('main', message='COPY (partitions: ' ~ names | length ~ ')', code='COPY') %}
-{% endmacro %}
-
 {# Ingestion time. The model's `field` is not stored: it becomes each row's _PARTITIONTIME. #}
 
 {% macro plait_timed(rows) %}
@@ -103,7 +80,7 @@ from (
   {%- if (config.get('contract') or {}).get('enforced') or model.resource_type == 'snapshot' -%}
     {%- do exceptions.raise_compiler_error('`time_ingestion_partitioning` does not work with a contract or a snapshot.') -%}
   {%- endif -%}
-  {%- set filled = plait_working_table() -%}
+  {%- set filled = adapter.working_table() -%}
 {{ plait_fill_by_ingestion_time(filled, query, partitioning) }};
 create or replace table {{ relation.render() }} copy {{ filled }}
 {{ bigquery_table_options(config, model) }}

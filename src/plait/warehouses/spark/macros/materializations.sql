@@ -21,13 +21,10 @@
 
 {% macro spark__get_incremental_insert_overwrite_sql(arg_dict) %}
   {% set table, staged = arg_dict.target_relation, arg_dict.temp_relation %}
-  {% set names = arg_dict.dest_columns | map(attribute='quoted') | list %}
   {% if config.get('partition_by') or adapter.file_format() in ('delta', 'iceberg', 'hudi') %}
-    {% do return(plait_overwrite_sql(table, names, staged)) %}
+    {% do return(plait_overwrite_sql(table, arg_dict.dest_columns | map(attribute='quoted') | list, staged)) %}
   {% endif %}
-  {# Spark would delete the table's files before it ran the query. #}
-  {% set stored = adapter.get_columns_in_relation(table) if config.get('on_schema_change') == 'append_new_columns' else [] %}
-  {% do plait_rewrite_columns(table, names + plait_null_columns(diff_columns(stored, arg_dict.dest_columns)), staged, 'main') %}
+  {% do adapter.replace_rows(table, staged, arg_dict.dest_columns) %}
   {% do return('') %}
 {% endmacro %}
 

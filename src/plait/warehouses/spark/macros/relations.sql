@@ -39,54 +39,15 @@
   {%- endcall %}
 {% endmacro %}
 
-{# Columns. What a file format cannot alter is done by writing the table again. #}
-
 {% macro spark__alter_column_type(relation, column_name, new_column_type) %}
-  {% set column = adapter.quote(column_name) %}
-  {% if not adapter.try_statement('alter table %s alter column %s type %s' | format(relation.render(), column, new_column_type)) %}
-    {% set selected = [] %}
-    {% for each in adapter.get_columns_in_relation(relation) %}
-      {% set is_changed = each.name | lower == column_name | lower %}
-      {% do selected.append('cast(%s as %s) as %s' | format(column, new_column_type, each.quoted) if is_changed else each.quoted) %}
-    {% endfor %}
-    {% do plait_rewrite_columns(relation, selected) %}
-  {% endif %}
+  {% do adapter.change_column_type(relation, column_name, new_column_type) %}
 {% endmacro %}
 
 {% macro spark__alter_relation_add_remove_columns(relation, add_columns=none, remove_columns=none) %}
-  {% set alter, added, removed = 'alter table ' ~ relation.render(), add_columns or [], remove_columns or [] %}
-  {% set declared = zip(added | map(attribute='quoted'), added | map(attribute='data_type')) | map('join', ' ') | join(', ') %}
-  {% set to_add = added if added and not adapter.try_statement(alter ~ ' add columns (' ~ declared ~ ')') else [] %}
-  {% set dropped = removed | map(attribute='quoted') | join(', ') %}
-  {% set to_remove = removed if removed and not adapter.try_statement(alter ~ ' drop columns (' ~ dropped ~ ')') else [] %}
-  {% if to_add or to_remove %}
-    {% set kept = diff_columns(adapter.get_columns_in_relation(relation), to_remove) | map(attribute='quoted') | list %}
-    {% do plait_rewrite_columns(relation, kept + plait_null_columns(to_add)) %}
-  {% endif %}
+  {% do adapter.add_remove_columns(relation, (add_columns or []) | list, (remove_columns or []) | list) %}
 {% endmacro %}
 
 {% macro spark__create_columns(relation, columns) %}{% do alter_relation_add_remove_columns(relation, columns, none) %}{% endmacro %}
-
-{% macro plait_null_columns(columns) %}
-  {% set nulls = [] %}
-  {% for column in columns %}{% do nulls.append(column.literal('null') ~ ' as ' ~ column.quoted) %}{% endfor %}
-  {% do return(nulls) %}
-{% endmacro %}
-
-{# The new table gets its layout from the node's config, which therefore has to describe this table. #}
-{% macro plait_rewrite_columns(relation, selected, source=none, name=none) %}
-  {% set stored = load_cached_relation(relation) %}
-  {% if not this or relation.render() | lower != this.render() | lower %}
-    {% do plait_lacks('a way to change the columns of ' ~ relation ~ ' from another node') %}
-  {% elif stored.provider and stored.provider != (adapter.file_format() or 'parquet') %}
-    {% do exceptions.raise_compiler_error(relation ~ ' has to be written again, which would change its file format from '
-      ~ stored.provider ~ ". Set file_format='" ~ stored.provider ~ "', or rebuild with --full-refresh.") %}
-  {% endif %}
-  {# A contract describes the table as it ends up, and this may be one step of several. #}
-  {% do context.update(plait_is_rewriting=true) %}
-  {% do plait_rebuild(relation.incorporate(type='table'), 'select ' ~ selected | join(', ') ~ ' from ' ~ (source or relation).render(), name) %}
-  {% do context.update(plait_is_rewriting=false) %}
-{% endmacro %}
 
 {# Comments. The relation's own, and those of a view's columns, are part of `create`. #}
 
