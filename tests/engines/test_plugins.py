@@ -56,6 +56,15 @@ def plugin(project, monkeypatch, files):
     monkeypatch.setenv("PYTHONPATH", str(project.path / "site"), prepend=os.pathsep)
 
 
+@pytest.mark.parametrize(("parent", "quotient"), [("duckdb", 3.5), ("postgres", 3), ("spark", 3.5)])
+def test_it_inherits_local_tests_and_its_parents_meaning_of_sql(project, monkeypatch, parent, quotient):
+    plugin(project, monkeypatch, {"own/__init__.py": CHILD.format(repr(parent), "")})
+    unit = "unit_tests: [{name: halves, model: half, given: [], expect: {rows: [{n: %s}]}}]"
+    project.write({"models/half.sql": "select 7 / 2 as n", "models/half.yml": unit % quotient})
+    project.run("test --local")
+    assert project.statuses() == {"half": "pass"}
+
+
 def test_no_short_cut_passes_an_engines_macro(project, monkeypatch):
     macros = """
         {% macro own__create_table_as(temporary, relation, sql) %}

@@ -12,7 +12,7 @@ from plait.diagnostics import PlaitError, did_you_mean, error
 from plait.warehouses.engine import Dialect, Engine
 
 if TYPE_CHECKING:
-    from importlib.metadata import EntryPoint
+    from importlib.metadata import EntryPoints
 
 BUILT_IN = ("duckdb", "postgres", "spark", "bigquery", "snowflake")
 ENTRY_POINT_GROUP = "plait.engines"
@@ -31,21 +31,26 @@ def find_engine(type: str, *, use_dbt_adapter: bool = False) -> Engine:
     if use_dbt_adapter:
         return hosted.hosted_engine(type)
 
-    from importlib.metadata import entry_points
-
-    installed = entry_points(group=ENTRY_POINT_GROUP)
-    if type in installed.names:
-        return _plugin(installed[type])
+    if plugin := plugin_engine(type):
+        return plugin
     if type in hosted.VENDORS or hosted.package_folder(type):
         return hosted.hosted_engine(type)
-    known = [*BUILT_IN, *sorted(installed.names)]
+    known = [*BUILT_IN, *sorted(_plugins().names)]
     hint = did_you_mean(type, [*known, *hosted.VENDORS]) or f"The engines are {', '.join(known)}."
     if type.isidentifier():
         hint += f"\nIf dbt has an adapter for it, Plait can run that: {hosted.install_command(type)}"
     raise error("unknown-engine", f"There is no engine of type `{type}`.", hint=hint)
 
 
-def _plugin(entry: "EntryPoint") -> Engine:
+def _plugins() -> "EntryPoints":
+    from importlib.metadata import entry_points
+
+    return entry_points(group=ENTRY_POINT_GROUP)
+
+
+def plugin_engine(name: str) -> Engine | None:
+    if (entry := next(iter(_plugins().select(name=name)), None)) is None:
+        return None
     origin = f"{entry.name}, from {entry.dist.name} {entry.dist.version}" if entry.dist else entry.name
     try:
         loaded = entry.load()

@@ -1,12 +1,13 @@
 """For `test --local`: an engine that renders as the target's does, and runs the SQL on an in-memory DuckDB."""
 
 import os
+from functools import partial
 from typing import Any
 
 from msgspec import structs
 
 from plait.diagnostics import error
-from plait.warehouses import BUILT_IN, find_engine, inheriting
+from plait.warehouses import BUILT_IN, find_engine, inheriting, plugin_engine
 from plait.warehouses.engine import Dialect, Engine, Warehouse
 from plait.warehouses.profile import masked
 from plait.warehouses.relation import Relation
@@ -36,13 +37,15 @@ _STAND_INS = {
 
 
 def local_engine(type: str) -> Engine:
-    if type in _STAND_INS:
+    if type in BUILT_IN:
+        engine = find_engine(type)
+    elif (plugin := plugin_engine(type)) and plugin.dialect.sqlglot_name in (*BUILT_IN, *_STAND_INS):
+        engine = plugin
+    elif type in _STAND_INS:
         engine = inheriting(Engine(dialect=_STAND_INS[type], macro_folder=os.path.join(_MACROS, type)))
         engine = structs.replace(engine, source_relation=None)
-    elif type in BUILT_IN:
-        engine = find_engine(type)
     else:
-        hint = f"It serves {', '.join([*BUILT_IN, *_STAND_INS])}. Leave the option out."
+        hint = f"It serves {', '.join([*BUILT_IN, *_STAND_INS])}, and engines built on those. Leave the option out."
         raise error("unsupported", f"--local cannot run the SQL of a {type} target.", hint=hint)
     dialect = engine.dialect.sqlglot_name
 
@@ -55,16 +58,16 @@ def local_engine(type: str) -> Engine:
 
         return LocalWarehouse(embedded, dialect)
 
-    describe = engine.describe_target if dialect == "duckdb" else _describe_target
+    describe = engine.describe_target if dialect == "duckdb" else partial(_describe_target, dialect)
     locked_out = structs.replace(engine.dialect, locks=False)
     return structs.replace(engine, dialect=locked_out, open=open, describe_target=describe, empty_output=None)
 
 
-def _describe_target(output: dict[str, Any], project_folder: str) -> dict[str, Any]:
+def _describe_target(dialect: str, output: dict[str, Any], project_folder: str) -> dict[str, Any]:
     """Whatever the profile has, with no login needed."""
     spellings = {"database": ("database", "dbname", "project", "catalog"), "schema": ("schema", "dataset")}
     target: dict[str, Any] = masked(output)
     for name, keys in spellings.items():
         value = next((output[key] for key in keys if output.get(key)), "local")
-        target |= dict.fromkeys(keys, None if (name, output["type"]) == ("database", "spark") else value)
+        target |= dict.fromkeys(keys, None if (name, dialect) == ("database", "spark") else value)
     return target

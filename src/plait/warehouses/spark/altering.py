@@ -52,16 +52,13 @@ def _selected(columns: Sequence[Column], nulls: Sequence[Column]) -> list[str]:
 def _rewrite(context: EngineContext, table: Relation, selected: list[str], staged: Relation | None = None) -> None:
     """The new table gets its layout from the node's config, which therefore has to describe this table."""
     if context.node is None or table.render().lower() != context["this"].render().lower():
-        raise error(
-            "unsupported", f"The spark engine does not have a way to change the columns of {table} from another node."
-        )
+        raise error("unsupported", f"On Spark, only the node that builds {table} can change its columns this way.")
     provider = getattr(steps.cached(context, table), "provider", None)
     if provider and provider != (file_format(context) or "parquet"):
         message = f"{table} has to be written again, which would change its file format from {provider}."
         raise error("config", message, hint=f"Set file_format='{provider}', or rebuild with --full-refresh.")
     query = f"select {', '.join(selected)} from {(staged or table).render()}"
-    context["plait_is_rewriting"] = (
-        True  # A contract describes the table as it ends up, and this may be one step of several.
-    )
+    # A contract describes the table as it ends up, and this may be one step of several.
+    context["plait_is_rewriting"] = True
     context.shared_steps.rebuild_from(context, table.incorporate(type="table"), query, "main" if staged else None)
     context["plait_is_rewriting"] = False
