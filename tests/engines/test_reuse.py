@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 from engines.watching import model
@@ -9,7 +10,6 @@ from engines.watching import model
 from plait import Project
 from plait.diagnostics import Diagnostic
 from plait.warehouses import find_engine
-from plait.warehouses.parsed_changes import ParsingTracker
 from plait.warehouses.spark.changes import DeltaTracker
 
 FILES = {
@@ -125,7 +125,8 @@ def test_delta(delta_project, monkeypatch):
 
 
 def reading(engine, sql):
-    tracker = ParsingTracker(None, find_engine(engine).dialect)
+    found = find_engine(engine)
+    tracker = found.load(found.change_tracker)(SimpleNamespace(session=SimpleNamespace(dialect=found.dialect)))
     return tracker.read(sql)
 
 
@@ -147,6 +148,7 @@ def test_the_parser_finds_each_table(engine, sql, names):
     ("engine", "sql"),
     [
         *(("snowflake", f"select {each}") for each in ("current_date", "sysdate()", "d.s.seq.nextval", "$limit")),
+        ("snowflake", "select net.upper('a')"),  # Only on BigQuery is that no schema.
         *(("snowflake", f"select {each}") for each in ("mine(1)", "d.s.upper('a')", "uniform(1, 2, random())")),
         *(("snowflake", f"select 1 from {each}") for each in ("t", "@stage", "table(f(1))", "identifier('d.s.t')")),
         *(("snowflake", f"select 1 from d.s.t {each}") for each in ("sample (10)", "at (offset => -60)")),

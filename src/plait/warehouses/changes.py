@@ -8,11 +8,12 @@ import stat
 import time
 from collections.abc import Collection, Iterable
 from hashlib import blake2b
-from typing import Any, Protocol
+from typing import Any, cast
 
 from msgspec import Struct
 
-from plait.warehouses.engine import Connection, Dialect
+from plait.warehouses.context import EngineContext
+from plait.warehouses.engine import Connection
 
 Key = tuple[str, str, str]  # Database, schema and name, as the catalog compares them.
 Columns = list[tuple[str, str]]  # Each a quoted name and a type.
@@ -53,18 +54,6 @@ class Description(Struct, kw_only=True, gc=False):
     expires: bool = False  # Building it again would put that off.
 
 
-class Asker(Protocol):
-    """The calling thread's connection."""
-
-    def rows(self, sql: str) -> Rows: ...
-
-    @property
-    def connection(self) -> Connection: ...
-
-    @property
-    def in_transaction(self) -> bool: ...
-
-
 class ChangeTracker:
     """One for each run, shared by its threads. A method may raise `WarehouseError`, which counts as a doubt."""
 
@@ -73,15 +62,28 @@ class ChangeTracker:
     sees_grants = False  # Whether `definition` holds them. If not, a reused node's `grants` are applied again.
     describes_in_bulk = True  # If not, each thread describes what its node needs.
     counts_written_rows = False  # Whether a write that reports no rows affected has changed none.
-    records_columns = "(schema_name text, name text, record text)"
 
-    def __init__(self, asker: Asker, dialect: Dialect) -> None:
-        self.asker = asker
-        self.dialect = dialect
+    def __init__(self, context: EngineContext) -> None:
+        self.context = context
+        self.dialect = context.session.dialect
+
+    @property
+    def connection(self) -> Connection:
+        """The calling thread's. It may keep the context that it works for, so each gets its own."""
+        session = self.context.session
+        return cast(Connection, session.access.connection(self.context.for_package(session.manifest.project_name)))
+
+    @property
+    def records_columns(self) -> str:
+        """What follows the name in the `create table` for Plait's records."""
+        text = self.dialect.types.text
+        return f"(schema_name {text}, name {text}, record {text})"
 
     def query(self, sql: str) -> Rows:
-        """A failure must leave the thread's transaction usable."""
-        return self.asker.rows(sql)
+        """Sent as written, and unseen by templates. A failure must leave the thread's transaction usable."""
+        connection = self.connection
+        self.context.session.access.report(self.context, sql)
+        return connection.execute(sql, fetch=True).rows
 
     def settings(self) -> object:
         """All else that changes what a query gives, such as the version and the time zone."""
@@ -100,6 +102,10 @@ class ChangeTracker:
 
     def describe(self, keys: Collection[Key]) -> dict[Key, Description]:
         """Those that exist. It may add others."""
+        return {key: found for key in keys if (found := self.describe_one(key))}
+
+    def describe_one(self, key: Key) -> Description | None:
+        """For an engine that cannot `describe` several at once."""
         raise NotImplementedError
 
     def describe_built(self, key: Key, *, is_view: bool) -> Description | None:

@@ -25,12 +25,13 @@ _UNSTEADY_CALL = re.compile(
     r"|sys_context|encrypt|encrypt_raw|aes_encrypt|external_query|result_scan|appends|changes"
 )
 _MOMENT = re.compile(r"""['"]\s*(now|today|tomorrow|yesterday)\b[\W\d]*""")
-_BUILT_IN_PREFIXES = ("safe", "net")
 _WRITES = (exp.DML, exp.DDL, exp.Command, exp.Into)
 
 
 class ParsingTracker(ChangeTracker):
     """A function that sqlglot does not know is a doubt, as is one that `doubtful_functions` lists."""
+
+    built_in_prefixes: tuple[str, ...] = ()  # Before a function's name, any other is a schema of the user's.
 
     @cached_property
     def name_parts(self) -> int:
@@ -59,7 +60,7 @@ class ParsingTracker(ChangeTracker):
         yield from (f"uses {word}" for word in words if _UNSTEADY_WORD.fullmatch(word) or _MOMENT.fullmatch(word))
         yield from (f"uses {call}()" for call in sorted(calls) if _UNSTEADY_CALL.fullmatch(call))
         for owner, dot, name, bracket in zip(words, words[1:], words[2:], words[3:], strict=False):
-            if (dot, bracket) == (".", "(") and owner not in _BUILT_IN_PREFIXES:
+            if (dot, bracket) == (".", "(") and owner not in self.built_in_prefixes:
                 yield f"uses {owner}.{name}()"
         for function in tree.find_all(exp.Anonymous, exp.AnonymousAggFunc):
             yield f"uses {function.name}(), which is not known to be built in"

@@ -13,28 +13,6 @@ from plait.context.session import Session
 from plait.diagnostics import error
 from plait.run.reuse.decisions import Reuse
 from plait.run.task import Runner
-from plait.warehouses.changes import Rows
-from plait.warehouses.engine import Connection
-
-
-class _Asker:
-    """A tracker's statements go out as they are written, and are no part of what a template asked."""
-
-    def __init__(self, session: Session) -> None:
-        self._session = session
-
-    def rows(self, sql: str) -> Rows:
-        connection = self.connection
-        self._session.access.report(Context(self._session, None), sql)
-        return connection.execute(sql, fetch=True).rows
-
-    @property
-    def connection(self) -> Connection:
-        return self._session.access.connection(Context(self._session, None))
-
-    @property
-    def in_transaction(self) -> bool:
-        return self._session.access.in_transaction
 
 
 @contextmanager
@@ -43,7 +21,7 @@ def reusing(session: Session, runner: Runner) -> Iterator[Reuse]:
     if not session.engine.change_tracker:
         message = f"--reuse cannot tell whether a table on {session.dialect.name} has changed."
         raise error("unsupported", message, hint="Leave it out. `--select state:modified+` builds what was edited.")
-    reuse = Reuse(session, resolve_name(session.engine.change_tracker)(_Asker(session), session.dialect), runner)
+    reuse = Reuse(session, resolve_name(session.engine.change_tracker)(Context(session, None)), runner)
     with session.output.overheard(reuse.hear):
         yield reuse
     reuse.finish()

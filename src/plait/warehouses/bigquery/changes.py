@@ -1,6 +1,6 @@
 """Changes on BigQuery, from the API's description of each table and from dry runs. Neither is billed."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, cast
 
 from plait.warehouses.bigquery.names import BigQueryColumn, BigQueryRelation
@@ -18,11 +18,11 @@ _DEFINING = ("creationTime", "view", "description", "labels", "schema", "cluster
 class BigQueryTracker(ParsingTracker):
     describes_in_bulk = False
     counts_written_rows = True
-    records_columns = "(schema_name string, name string, record string)"
+    built_in_prefixes = ("safe", "net")
 
     @property
     def _connection(self) -> "BigQueryConnection":
-        return cast("BigQueryConnection", self.asker.connection)
+        return cast("BigQueryConnection", self.connection)
 
     def settings(self) -> object:
         """A project's administrator can set this."""
@@ -40,10 +40,9 @@ class BigQueryTracker(ParsingTracker):
             Reading.unreadable("it is in legacy SQL") if view.get("useLegacySql") else self.read(view.get("query", ""))
         )
 
-    def describe(self, keys: Collection[Key]) -> dict[Key, Description]:
-        return {key: self._describe(key, table) for key in keys if (table := self._resource(key))}
-
-    def _describe(self, key: Key, table: Resource) -> Description:
+    def describe_one(self, key: Key) -> Description | None:
+        if not (table := self._resource(key)):
+            return None
         fields = (table.get("schema") or {}).get("fields", [])
         is_guarded = any(
             field.get("policyTags", {}).get("names") or field.get("dataPolicies") for _, field in paths(fields)

@@ -15,7 +15,6 @@ from google.oauth2 import service_account
 from plait.diagnostics import error
 from plait.files.text import read_text
 from plait.warehouses.bigquery.profile import Profile, TokenEndpoint
-from plait.warehouses.context import EngineContext
 
 GOOGLE_TOKEN_URI = "https://oauth2.googleapis.com/token"
 
@@ -80,7 +79,7 @@ class _Entra(identity_pool.SubjectTokenSupplier):
     def __init__(self, endpoint: TokenEndpoint) -> None:
         self.endpoint = endpoint
 
-    def get_subject_token(self, context: EngineContext, request: Any) -> str:
+    def get_subject_token(self, context: object, request: Any) -> str:
         headers = {"accept": "application/json", "content-type": "application/x-www-form-urlencoded"}
         answer = request(url=self.endpoint.request_url, method="POST", headers=headers, body=self.endpoint.request_data)
         try:

@@ -6,9 +6,9 @@ import time
 from collections.abc import Collection
 from functools import cached_property
 
-from plait.warehouses.changes import Asker, ChangeTracker, Columns, Description, Key, Reading, file_key, file_stamp
+from plait.warehouses.changes import ChangeTracker, Columns, Description, Key, Reading, file_key, file_stamp
+from plait.warehouses.context import EngineContext
 from plait.warehouses.duckdb.reading import read_tree
-from plait.warehouses.engine import Dialect
 from plait.warehouses.statements import tokens
 
 _FEW = 100
@@ -53,8 +53,8 @@ class DuckDBTracker(ChangeTracker):
     read_speed = 1e9
     sees_grants = True  # It has none.
 
-    def __init__(self, asker: Asker, dialect: Dialect) -> None:
-        super().__init__(asker, dialect)
+    def __init__(self, context: EngineContext) -> None:
+        super().__init__(context)
         self._before_opening = time.time_ns()
         self._inodes: dict[str, int] = {}
 

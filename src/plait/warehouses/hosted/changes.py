@@ -1,13 +1,13 @@
 """`--reuse` through an adapter: the native engines' trackers on its connection, and one for Trino."""
 
-from collections.abc import Collection
 from contextlib import suppress
 from functools import cached_property
 from pkgutil import resolve_name
 from typing import cast
 
-from plait.warehouses.changes import Asker, ChangeTracker, Description, Key, Reading, Rows
-from plait.warehouses.engine import Dialect, WarehouseError
+from plait.warehouses.changes import ChangeTracker, Description, Key, Reading, Rows
+from plait.warehouses.context import EngineContext
+from plait.warehouses.engine import WarehouseError
 from plait.warehouses.hosted.clients import BigQueryClient
 from plait.warehouses.hosted.connection import HostedConnection
 from plait.warehouses.hosted.description import describe
@@ -20,7 +20,7 @@ class HostedChanges(ChangeTracker):
 
     @property
     def connection(self) -> HostedConnection:
-        connection = self.asker.connection
+        connection = super().connection
         assert isinstance(connection, HostedConnection)
         return connection.between_nodes()
 
@@ -56,7 +56,6 @@ class TrinoChanges(HostedChanges, ParsingTracker):
     """Each write to an Iceberg table gives it a new snapshot. Other connectors' tables are doubts."""
 
     describes_in_bulk = False
-    records_columns = "(schema_name varchar, name varchar, record varchar)"
 
     def settings(self) -> object:
         session = self.query("select version(), current_timezone(), current_user, current_path")
@@ -70,10 +69,7 @@ class TrinoChanges(HostedChanges, ParsingTracker):
     def read_view(self, key: Key) -> Reading:
         return self.read(self.query(f"show create view {self.name(key)}")[0][0], key)
 
-    def describe(self, keys: Collection[Key]) -> dict[Key, Description]:
-        return {key: found for key in keys if (found := self._describe(key))}
-
-    def _describe(self, key: Key) -> Description | None:
+    def describe_one(self, key: Key) -> Description | None:
         database, schema, name = key
         place = f"table_schema = {self.dialect.literal(schema)} and table_name = {self.dialect.literal(name)}"
         kinds = self.query(
@@ -96,9 +92,10 @@ class TrinoChanges(HostedChanges, ParsingTracker):
         return repr((table.definition, snapshot, self.query(f"show stats for {self.name(key)}"))) if snapshot else ""
 
 
-def tracker(asker: Asker, dialect: Dialect) -> ChangeTracker:
+def tracker(context: EngineContext) -> ChangeTracker:
     """The vendor's class, on top of the native engine's if it has one."""
-    own, native = globals()[vendor(dialect.name).tracker], native_engine(dialect.name)
+    name = context.session.dialect.name
+    own, native = globals()[vendor(name).tracker], native_engine(name)
     kind = type(own.__name__, (own, resolve_name(native.change_tracker)), {}) if native else own
-    made: ChangeTracker = kind(asker, dialect)
+    made: ChangeTracker = kind(context)
     return made

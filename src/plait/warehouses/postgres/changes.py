@@ -150,12 +150,12 @@ class PostgresTracker(ChangeTracker):
     sees_grants = True
 
     def query(self, sql: str) -> Rows:
-        if not self.asker.in_transaction:
-            return self.asker.rows(sql)
+        if not self.context.session.access.in_transaction:
+            return super().query(sql)
         try:
-            return self.asker.rows(f"savepoint plait_reuse;\n{sql}")
+            return super().query(f"savepoint plait_reuse;\n{sql}")
         finally:
-            self.asker.rows("rollback to plait_reuse; release plait_reuse")
+            super().query("rollback to plait_reuse; release plait_reuse")
 
     def settings(self) -> object:
         return self.query(_SETTINGS)

@@ -19,7 +19,10 @@ _POLICY = re.compile("row filter|column mask", re.IGNORECASE)  # Among the facts
 
 class DeltaTracker(ParsingTracker):
     describes_in_bulk = False
-    records_columns = "(schema_name string, name string, record string) using delta"
+
+    @property
+    def records_columns(self) -> str:
+        return f"{super().records_columns} using delta"
 
     def name(self, key: Key) -> str:
         """A schema may have its catalog in front."""
@@ -41,24 +44,21 @@ class DeltaTracker(ParsingTracker):
     def read_view(self, key: Key) -> Reading:
         return self.read(self._extended(key)[1].get("View Text", ""))
 
-    def describe(self, keys: Collection[Key]) -> dict[Key, Description]:
-        found = {}
-        for key in keys:
-            try:
-                columns, facts = self._extended(key)
-            except WarehouseError as problem:
-                if MISSING.search(problem.message):
-                    continue
-                raise
-            kind, definition = facts.get("Type"), repr([facts.get(fact) for fact in _DEFINING])
-            found[key] = relation = Description(is_view=kind == "VIEW", definition=definition, columns=columns)
-            if any(_POLICY.search(fact or "") for fact in facts):
-                relation.doubt = "has a row filter or a column mask"
-            elif kind != "VIEW" and (
-                kind not in ("MANAGED", "EXTERNAL") or facts.get("Provider", "").lower() != "delta"
-            ):
-                relation.doubt = "is no Delta table"
-        return found
+    def describe_one(self, key: Key) -> Description | None:
+        try:
+            columns, facts = self._extended(key)
+        except WarehouseError as problem:
+            if MISSING.search(problem.message):
+                return None
+            raise
+        kind, definition = facts.get("Type"), repr([facts.get(fact) for fact in _DEFINING])
+        relation = Description(is_view=kind == "VIEW", definition=definition, columns=columns)
+        is_delta = kind in ("MANAGED", "EXTERNAL") and facts.get("Provider", "").lower() == "delta"
+        if any(_POLICY.search(fact or "") for fact in facts):
+            relation.doubt = "has a row filter or a column mask"
+        elif not relation.is_view and not is_delta:
+            relation.doubt = "is no Delta table"
+        return relation
 
     def stamp(self, key: Key, table: Description) -> str:
         """A table that is dropped and made again starts from version 0, at another time."""
