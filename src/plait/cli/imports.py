@@ -1,6 +1,7 @@
 """Import the libraries that every command needs, less what they import for features that Plait does not use.
 
-That is a sixth of the start-up. Only Plait's own process does this, since a program that embeds it may use them.
+Of a small parse's instructions, the optional modules would add 20% and the postponed ones 4%. Only Plait's own process
+does this, since a program that embeds it may use those features.
 """
 
 import sys
@@ -10,11 +11,11 @@ from types import ModuleType
 
 _LIBRARIES = ("click", "msgspec", "jinja2", "ryaml")
 _OPTIONAL = ("yaml", "typing_extensions")  # ryaml and msgspec work without them.
-_POSTPONED = ("tempfile", "random", "textwrap", "ipaddress", "linecache", "tokenize")
+_POSTPONED = ("tempfile", "textwrap", "ipaddress", "tokenize")
 
 
 class _Postponed(ModuleType):
-    """Imports the real module when a name is read from it."""
+    """Imports the real module when a name is read from it. `LazyLoader` would do so at the `import` statement."""
 
     def __getattr__(self, name: str) -> object:
         if sys.modules.get(self.__name__) is self:
