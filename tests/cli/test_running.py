@@ -254,3 +254,17 @@ def test_an_operation_that_prints_its_lines_and_returns_them_shows_them_once(pro
     body = "{% for line in 'ab' %}{{ print(line) }}{% endfor %}{{ return('a\\nb') }}"
     project.write({"macros/m.sql": "{% macro draft() %}" + body + "{% endmacro %}"})
     assert project.run("-q run-operation draft").split() == ["a", "b"]
+
+
+def test_errors_of_one_cause_are_one_message_but_stay_apart_in_logs_and_artifacts(project):
+    project.write({f"models/m{at:02}.sql": f"select {at} as n\nfrom nowhere.orders" for at in range(23)})
+    project.write({"models/other.sql": "select nope"})
+    said = project.run("run --threads 1", code=1)
+    assert said.count("error[warehouse]") == 2 and "Completed with 24 errors" in said
+    assert "The same error in 22 more nodes:" in said and "and 2 more, which the log lists" in said
+    assert "    m01 (models/m01.sql:2)\n" in said
+    assert project.read("logs/dbt.log").count("error[warehouse]") == 24
+    assert sum("nowhere" in each["message"] for each in project.artifact("run_results")["results"]) == 23
+    for option in ("--debug", "--log-format json"):
+        said = project.run(f"run {option}", code=1)
+        assert said.count("Database Error in model") >= 24 and "The same error" not in said

@@ -14,7 +14,6 @@ from plait.cli.terminal import DEFAULTS, Terminal, counted
 from plait.context.events import Message, Statement
 from plait.context.names.debugging import Breakpoint
 from plait.diagnostics import Diagnostic, PlaitError
-from plait.diagnostics.grouping import abridged
 from plait.manifest.nodes import Manifest
 from plait.version import DBT_VERSION, __version__
 
@@ -69,10 +68,7 @@ class Output(Terminal):
         try:
             code = work() or 0
         except PlaitError as problem:
-            shows_all = self.is_json or self._settings["debug"]
-            self.diagnostics(
-                problem.diagnostics if shows_all else abridged(problem.diagnostics), "MainEncounteredError"
-            )
+            self.errors(problem.diagnostics, "MainEncounteredError")
         except KeyboardInterrupt:
             self.say("Interrupted.", "error")
         except (click.ClickException, click.Abort):

@@ -19,6 +19,7 @@ from plait.run.results import TALLIES, NodeResult, NodeStarted, RunResults, RunS
 from plait.run.rows import Rows
 from plait.run.text_table import fitted_table, screen_width
 
+NODES_NAMED = 20
 COLOURS = {"PASS": "green", "WARN": "yellow", "ERROR": "red", "SKIP": "yellow", "NO-OP": "cyan", "REUSED": "cyan"}
 LEVELS = {"WARN": "warn", "ERROR": "error"}
 WORDS = {"success": "OK", "skipped": "SKIP", "runtime error": "ERROR"}
@@ -72,17 +73,30 @@ class Reporter:
     def problems(self, results: RunResults) -> None:
         """Warnings and then failures, so that the worst is what stays on the screen."""
         self._out.stop_progress()
+        causes: dict[object, list[NodeResult]] = {}
         for result in [*(result for result in results if result.status == "warn"), *results.failures]:
-            node, level = result.node, LEVELS[TALLIES[result.status]]
-            heading, event = result.heading, "RunResultFailure" if result.failed else "RunResultWarning"
-            data = {"resource_type": node.resource_type, "node_name": node.name, "path": node.original_file_path}
+            said = tuple((each.code, each.message, each.hint) for each in result.diagnostics)
+            is_grouped = said and result.status not in ("warn", "fail") and not self._out.shows_all
+            causes.setdefault(said if is_grouped else id(result), []).append(result)
+        for first, *alike in causes.values():
+            self._problem(first)
+            if alike:
+                self._out.write(Line(_also_failed(alike), "error"))
+            for result in alike:
+                self._problem(result, on_screen=False)
+
+    def _problem(self, result: NodeResult, *, on_screen: bool = True) -> None:
+        out, node, level = self._out, result.node, LEVELS[TALLIES[result.status]]
+        heading, event = result.heading, "RunResultFailure" if result.failed else "RunResultWarning"
+        data = {"resource_type": node.resource_type, "node_name": node.name, "path": node.original_file_path}
+        if on_screen:
             self._gap(level)
-            self._out.write(Line(heading, level, event, data.copy, click.style(heading, bold=True)))
-            self._out.diagnostics(result.diagnostics, "RunResultError")
-            if not result.diagnostics:
-                self._out.write(Line(_explanation(result), level, "RunResultError" if result.failed else "Note"))
-            if rows := self.failing_rows.get(node.unique_id):  # A result, so that the data stays out of the log.
-                self._out.result(indent(fitted_table(rows.columns, rows.rows, screen_width() - 2), "  "))
+        out.write(Line(heading, level, event, data.copy, click.style(heading, bold=True)), on_screen=on_screen)
+        out.diagnostics(result.diagnostics, "RunResultError", on_screen=on_screen)
+        if not result.diagnostics:
+            out.write(Line(_explanation(result), level, "RunResultError" if result.failed else "Note"))
+        if rows := self.failing_rows.get(node.unique_id):  # A result, so that the data stays out of the log.
+            out.result(indent(fitted_table(rows.columns, rows.rows, screen_width() - 2), "  "))
 
     def _gap(self, level: str) -> None:
         if not self._out.is_json:
@@ -178,6 +192,17 @@ def _note(result: NodeResult) -> str:
         elif result.message and result.message not in ("OK", result.status.upper()):
             lead = f"{result.message} in "
     return f"{lead}{result.execution_time:.2f}s" + (f"; {result.remark}" if result.remark else "")
+
+
+def _also_failed(results: list[NodeResult]) -> str:
+    lines = [f"  The same error in {counted(len(results), 'more node')}:"]
+    for result in results[:NODES_NAMED]:
+        problem = result.diagnostics[0]
+        place = problem.stack[-1] if problem.stack else problem.place  # The outermost call is the node's own.
+        lines.append(f"    {label_of(result.node)}" + (f" ({place})" if place else ""))
+    if len(results) > NODES_NAMED:
+        lines.append(f"    and {len(results) - NODES_NAMED} more, which the log lists")
+    return "\n".join(lines)
 
 
 def _explanation(result: NodeResult) -> str:

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from plait.api.secrets import Scrubber
 from plait.cli.logs import JSON, RANKS, Line, LogFile
 from plait.diagnostics import Diagnostic
+from plait.diagnostics.grouping import abridged
 
 if TYPE_CHECKING:
     from plait.cli.progress import Progress
@@ -54,6 +55,7 @@ class Terminal:
     def _settle(self, project_flags: dict[str, Any]) -> None:
         self._settings = settings = DEFAULTS | project_flags | self._given
         self.is_json = settings["log_format"] == "json"
+        self.shows_all = self.is_json or settings["debug"]  # Or else errors of one cause are shown as one.
         self.stream = sys.stderr if self._results_only and not self.is_json else sys.stdout
         level = "error" if settings["quiet"] else "debug" if settings["debug"] else settings["log_level"]
         self._rank = RANKS.get(level, 1)
@@ -102,13 +104,17 @@ class Terminal:
         masked = {key: value if key in _IDENTIFYING else self.scrub(value) for key, value in data.items()}
         return masked | {"node_info": self._masked(data["node_info"])} if "node_info" in data else masked
 
-    def diagnostics(self, diagnostics: Iterable[Diagnostic], event: str = "Note") -> None:
+    def diagnostics(self, diagnostics: Iterable[Diagnostic], event: str = "Note", *, on_screen: bool = True) -> None:
         for diagnostic in diagnostics:
             is_error = diagnostic.severity == "error"
             text = str(self.scrub(diagnostic))
             label, _, rest = text.partition(":")
             coloured = click.style(label + ":", fg="red" if is_error else "yellow", bold=True) + rest
-            self.write(Line(text, "error" if is_error else "warn", event, coloured=coloured))
+            self.write(Line(text, "error" if is_error else "warn", event, coloured=coloured), on_screen=on_screen)
+
+    def errors(self, errors: list[Diagnostic], event: str = "Note") -> None:
+        """Of very many of one kind, only the first few."""
+        self.diagnostics(errors if self.shows_all else abridged(errors), event)
 
     @contextmanager
     def paused(self) -> Iterator[None]:

@@ -26,7 +26,7 @@ def keep_running(
         for outcome in watch(project, which, arguments=arguments):
             if isinstance(outcome, PlaitError):
                 out.stop_progress()
-                out.diagnostics(outcome.diagnostics, "MainEncounteredError")
+                out.errors(outcome.diagnostics, "MainEncounteredError")
             elif outcome is None:
                 out.say("That edit affects no selected node.")
             else:

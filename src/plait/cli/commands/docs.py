@@ -27,7 +27,7 @@ def generate(
     site = generate_docs(
         project, static=static, compile=compile, empty_catalog=empty_catalog, profile_data=profile_data
     )
-    out.diagnostics(site.problems)
+    out.errors(site.problems)
     lacking = ", without what failed above" if site.problems else ". Open it, or run `plait docs serve`"
     out.say(f"Wrote {os.path.relpath(site.path)}{lacking}.")
     return 1 if site.problems else 0

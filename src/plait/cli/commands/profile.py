@@ -46,7 +46,7 @@ def command(
 
         write_whole(html_file, profile_page(found.profiles))
         out.say(f"Wrote {html_file}")
-    out.diagnostics(found.problems)
+    out.errors(found.problems)
     return 1 if found.problems else 0
 
 
