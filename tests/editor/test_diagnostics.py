@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from lsp_client import Editor
@@ -148,3 +149,16 @@ def test_in_neovim(shop):
     command = ["nvim", "--headless", "--clean", "-n", "-c", "luafile drive.lua", "-c", "qa!"]
     subprocess.run(command, cwd=shop.path, stdin=subprocess.DEVNULL, timeout=150, check=True)
     assert shop.read("seen.txt").split() == ["unknown-column", "21", (shop.path / SALES).as_uri()]
+
+
+@pytest.mark.skipif(sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2, reason="Workers need a spare core.")
+def test_the_first_parse_of_a_large_project_has_workers(project):
+    project.write({f"models/m{n}.sql": f"select {n} as n" for n in range(300)} | {"models/bad.sql": "{{ 1 + }}"})
+    with Editor(project.path) as editor:
+        editor.type("models/m0.sql", "select {{ absent() }} as n")
+        assert [code for code, _ in found(editor, "models/m0.sql")] == ["undefined-name"]
+        editor.until(lambda: "models/bad.sql" in editor.diagnostics)
+        page_faults_of_children = int(
+            Path(f"/proc/{editor.process.pid}/stat").read_text().rpartition(")")[2].split()[8]
+        )
+    assert page_faults_of_children > 0

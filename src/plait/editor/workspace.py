@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import islice
 from typing import Any
 
@@ -81,6 +81,11 @@ class Workspace:
             workspace.open_texts, workspace.scrub = self.open_texts, self.scrub
             yield workspace
 
+    def parse_ahead(self) -> None:
+        """The first snapshot then parses only the open files, and reports any fault."""
+        with self.working(), suppress(PlaitError):
+            self._invocation(self._parser).parse()
+
     def latest(self) -> Snapshot:
         """It may be older than the last edit. Raises if the project has never been read."""
         if self._latest is None:
@@ -115,10 +120,13 @@ class Workspace:
             self._latest.close()
         self._latest = snapshot
 
-    def _snapshot(self, unsaved: Texts, parser: Parser, earlier: Snapshot | None) -> Snapshot:
+    def _invocation(self, parser: Parser) -> Invocation:
         flags = make_flags("compile", self.options | {"introspect": bool(self._connections), "invocation_command": ""})
+        return Invocation(self.folder, flags, parser, ignore, self.scrub)
+
+    def _snapshot(self, unsaved: Texts, parser: Parser, earlier: Snapshot | None) -> Snapshot:
         with reading_unsaved(unsaved):
-            snapshot = Snapshot(Invocation(self.folder, flags, parser, ignore, self.scrub), unsaved, earlier)
+            snapshot = Snapshot(self._invocation(parser), unsaved, earlier)
         if self._connections:
             self._connections.callback(snapshot.close)
         return snapshot

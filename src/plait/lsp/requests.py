@@ -2,13 +2,14 @@
 
 import logging
 import os
+import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import wraps
 from typing import Any
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
+from pygls.io_ import StdoutWriter, run
 
 from plait.editor import completion, extraction, navigation, renaming, warehouse
 from plait.editor.fixes import fixes
@@ -44,6 +45,11 @@ def serve(options: dict[str, Any]) -> None:
     os.dup2(2, 1)
     try:
         with suppress(SystemExit):
+            # A parse can fork workers only while there is one thread, and `start_io` reads on a second.
+            server.protocol.set_writer(StdoutWriter(line))
+            run(server.is_initialized, sys.stdin.buffer, server.protocol)
+            if server.is_initialized.is_set():
+                server.parse_ahead()
             server.start_io(stdout=line)
     finally:
         server.stopped.set()
@@ -58,6 +64,11 @@ def _is_unexpected(record: logging.LogRecord) -> bool:
 def _initialize(ls: Server, params: types.InitializeParams) -> None:
     given = params.initialization_options if isinstance(params.initialization_options, dict) else {}
     ls.options |= {key: given[key] for key in ("target", "profile", "profiles_dir", "vars") if given.get(key)}
+    ls.is_initialized.set()
+
+
+def _shutdown(ls: Server, params: None) -> None:
+    ls.stopped.set()
 
 
 def _opened(ls: Server, params: types.DidOpenTextDocumentParams) -> None:
@@ -75,7 +86,6 @@ def _closed(ls: Server, params: types.DidCloseTextDocumentParams) -> None:
 def _quietly(answer: Callable[[Cursor, Any], Any]) -> Callable[[Server, Any], Any]:
     """For what an editor asks unbidden. A project that cannot be read has said so in its diagnostics."""
 
-    @wraps(answer, assigned=("__name__",))
     def handler(ls: Server, params: Any) -> Any:
         try:
             with ls.at(params.text_document.uri, getattr(params, "position", None) or params.range.start) as cursor:
@@ -83,7 +93,6 @@ def _quietly(answer: Callable[[Cursor, Any], Any]) -> Callable[[Server, Any], An
         except JsonRpcException:
             return None
 
-    del handler.__wrapped__  # pygls reads the signature.
     return handler
 
 
@@ -183,6 +192,7 @@ def _actions(at: Cursor, params: types.CodeActionParams) -> list[types.CodeActio
 
 _HANDLERS: dict[str, tuple[Callable[[Server, Any], Any], Any]] = {
     types.INITIALIZE: (_initialize, None),
+    types.SHUTDOWN: (_shutdown, None),
     types.TEXT_DOCUMENT_DID_OPEN: (_opened, None),
     types.TEXT_DOCUMENT_DID_CHANGE: (_changed, None),
     types.TEXT_DOCUMENT_DID_CLOSE: (_closed, None),

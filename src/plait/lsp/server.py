@@ -7,8 +7,9 @@ import asyncio
 import gc
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -24,6 +25,7 @@ from plait.api.workbench import saved_files
 from plait.diagnostics import Diagnostic, PlaitError
 from plait.editor.workspace import Workspace
 from plait.lsp.documents import Documents, places_of, project_folder
+from plait.project.package import PROJECT_FILE
 from plait.version import __version__
 
 SECONDS_AFTER_A_KEY = 0.015  # The request for a completion comes right after its edit, and should not wait for a parse.
@@ -44,11 +46,19 @@ class Server(LanguageServer):
         super().__init__("plait", __version__, text_document_sync_kind=types.TextDocumentSyncKind.Full)
         self.options = options
         self.scratch = TemporaryDirectory(prefix="plait-lsp-")
+        self.is_initialized = threading.Event()
         self.stopped = threading.Event()
-        self.after_refresh: dict[str, Any] = {}  # By the address of a document: what keeps a view of it live.
+        self.after_refresh: dict[str, Callable[[], None]] = {}  # By a document's URI: what keeps a view of it live.
         self._projects: dict[str, Documents] = {}
+        self._workspace_in = cache(lambda folder: Workspace(folder, self.options))
         self._timers: dict[str, asyncio.TimerHandle] = {}
         self._refreshes = 0
+
+    def parse_ahead(self) -> None:
+        """The project in the editor's own folder, if there is one."""
+        root = self.workspace.root_path
+        if root and (folder := project_folder(os.path.join(root, PROJECT_FILE))):
+            self._workspace_in(folder).parse_ahead()
 
     def find(self, uri: str) -> tuple[Documents, str] | None:
         """None for a file outside any project."""
@@ -57,7 +67,7 @@ class Server(LanguageServer):
         if path is None or folder is None:
             return None
         if folder not in self._projects:
-            documents = Documents(Workspace(folder, self.options), self.workspace.position_codec.client_num_units)
+            documents = Documents(self._workspace_in(folder), self.workspace.position_codec.client_num_units)
             self._projects[folder] = documents
             threading.Thread(target=self._watch, args=(documents, asyncio.get_running_loop()), daemon=True).start()
         return self._projects[folder], os.path.relpath(path, folder)
@@ -105,6 +115,8 @@ class Server(LanguageServer):
         self._timers[documents.workspace.folder] = loop.call_later(SECONDS_AFTER_A_KEY, self._refresh, documents)
 
     def _refresh(self, documents: Documents) -> None:
+        if self.stopped.is_set():  # Nobody is left to tell.
+            return
         with documents.workspace.working():
             self._publish(documents, documents.workspace.problems())
         resume_collection()
