@@ -78,3 +78,27 @@ def test_in_a_unit_test(project):
     project.run("build")
     project.write({"models/b.yml": f"unit_tests: [{test % (7, '{macros: {dbt_utils.safe_divide: 7}}')}]"})
     project.run("test")
+
+
+def test_a_unit_tests_fixture_gives_the_columns_and_their_values(project):
+    project.write(
+        {
+            "models/a.sql": "select 1 as id, 'real' as kind",
+            "models/b.sql": """
+                select {{ plait.star(ref('a'), except=['kind']) }},
+                  '{{ plait.get_column_values(ref('a'), 'kind') | join }}' as kinds
+                from {{ ref('a') }}
+            """,
+            "models/b.yml": """
+                unit_tests:
+                  - name: t
+                    model: b
+                    given: [{input: ref('a'), rows: [{id: 5, kind: made_up}]}]
+                    expect: {rows: [{id: 5, kinds: made_up}]}
+            """,
+        }
+    )
+    project.run("test --local")
+    assert project.statuses() == {"b": "pass"}
+    project.run("build")
+    assert project.sql("select * from b") == [(1, "real")]

@@ -15,10 +15,6 @@ MOST_FREQUENT = "count(*) desc"
 
 def columns_of(context: Context, relation: Relation) -> list[Column]:
     """Empty for a relation that is not built yet when this command builds nothing."""
-    # In a unit test, a fixture has the columns of the input that it stands for.
-    for key, fixture in (context.fixtures or {}).items():
-        if relation.is_cte and fixture.identifier == relation.identifier:
-            relation = context.session.relation_of(context.session.manifest.nodes[key])
     columns: list[Column] = context["adapter"].get_columns_in_relation(relation)
     if not columns and not context.session.read_only:
         raise not_built(relation)
@@ -70,9 +66,6 @@ def default__get_column_values(
     if not context.execute:
         return nothing
     relation = as_relation(table, "get_column_values")
-    if relation.is_cte and context.fixtures is not None:
-        hint = "Give its result in the test, as in `overrides: {macros: {plait.get_column_values: [a, b]}}`."
-        raise error("unit-test", "`get_column_values` cannot query a unit test's fixture.", hint=hint)
     if not (relation.is_cte or stored(context, relation) or context["adapter"].get_columns_in_relation(relation)):
         if default is None:
             raise not_built(relation, "Or pass `default=[]`.")
