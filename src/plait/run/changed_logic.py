@@ -6,16 +6,13 @@ from contextlib import suppress
 
 import msgspec
 
-from plait.compile.compiler import Compiler
 from plait.context.context import Context
 from plait.context.session import Session
-from plait.diagnostics import PlaitError, error
 from plait.files.atomic import write_whole
 from plait.manifest.nodes import Node
 from plait.parse.caching.cache import digest
 from plait.run.results import NodeResult
 from plait.run.task import Task
-from plait.warehouses.engine import Result
 from plait.warehouses.statements import tokens
 
 
@@ -43,7 +40,7 @@ def noting_changed_logic(task: Task, build: Callable[[Task], NodeResult]) -> Nod
     if not keeps_rows and node.config.get("incremental_strategy") != "microbatch":
         sql = _sql_digest(task, task.compile().code)
     elif keeps_rows and earlier:
-        sql = _sql_digest(task, _full_query(task))
+        sql = _sql_digest(task, task.full_query(may_query=False))
         if not sql or sql != earlier.sql:
             session.log(
                 f"The logic of {node.name} has changed since its stored rows were written. "
@@ -80,17 +77,3 @@ def _code_digest(session: Session, node: Node) -> str:
 def _sql_digest(task: Task, sql: str) -> str:
     is_sql = sql and task.node.language == "sql"
     return digest([token[0] for token in tokens(sql, task.session.dialect)]) if is_sql else ""
-
-
-def _full_query(task: Task) -> str:
-    """Empty if rendering it would cost a query."""
-
-    def refuse(sql: str) -> Result:
-        raise error("no-introspect", "This rendering may not query the warehouse.")
-
-    session = task.session.with_overrides(output=task.session.output.muted(), read_only=True)
-    compiler, context = Compiler(session), Context(session, task.node)
-    context["is_incremental"] = lambda: False
-    with suppress(PlaitError), session.access.answering(refuse):
-        return compiler.with_ephemerals(context, compiler.render(context))
-    return ""

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from time import time
 from typing import Any
 
@@ -43,6 +43,20 @@ class Task:
             self.compiled = self.compiler.compile(self.node, **names)
             self._compiled_at = time()
         return self.compiled
+
+    def full_query(self, *, may_query: bool) -> str:
+        """The SQL of an incremental model's first build, to compare with. Nothing is written or shown for it.
+
+        Empty if it cannot be rendered.
+        """
+        flags, muted = self.session.flags, self.session.output.muted()
+        flags = flags if may_query else structs.replace(flags, introspect=False)
+        session = self.session.with_overrides(flags=flags, output=muted, read_only=True)
+        compiler, context = Compiler(session), Context(session, self.node)
+        context["is_incremental"] = lambda: False
+        with suppress(PlaitError):
+            return compiler.with_ephemerals(context, compiler.render(context))
+        return ""
 
     @contextmanager
     def locked(self) -> Iterator[None]:

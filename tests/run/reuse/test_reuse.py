@@ -195,6 +195,17 @@ def test_an_incremental_model_is_reused_only_if_its_run_would_change_nothing(any
     assert any_project.sql("select count(*), (select min(n) from counting) from appending") == [(6, 12)]
 
 
+def test_what_only_a_first_build_sends_is_not_sent_to_compare_its_sql(project):
+    model = "{{ config(materialized='incremental') }} select 1 as id {% if is_incremental() %} where false {% endif %}"
+    project.sql("create table audit as select 1 as n")
+    project.write({"models/events.sql": model})
+    ran(project)
+    reset = "{% if execute and not is_incremental() %}{% do run_query('delete from audit') %}{% endif %}"
+    project.write({"models/events.sql": model + reset})
+    ran(project)
+    assert project.sql("select count(*) from audit") == [(1,)]
+
+
 def test_a_source_that_is_loaded_during_the_run_leaves_no_record(postgres_project):
     project = postgres_project
     project.write(SOURCE | {"models/one.sql": TABLE + "select * from {{ source('app', 'loaded') }}"})

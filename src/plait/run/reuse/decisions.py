@@ -224,7 +224,7 @@ class Reuse:
         is_first_increment = is_increment and before.was_whole
         if before.config != now.config:
             return "its config changed"
-        if before.sql != now.sql and not (is_first_increment and before.sql == increments.whole_sql_digest(task)):
+        if before.sql != now.sql and not (is_first_increment and before.sql == digest(task.full_query(may_query=True))):
             return definitions.seed_change(before.sql, now.sql) if node.resource_type == "seed" else "its SQL changed"
         if before.settings != now.settings:
             return "Plait's version, a flag, or a setting or type of the warehouse changed"

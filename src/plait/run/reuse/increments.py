@@ -6,10 +6,8 @@ Unchanged inputs do not settle that: a model with no filter appends its rows aga
 import re
 
 from plait.compile.compiler import Compiled
-from plait.context.context import Context
 from plait.diagnostics import PlaitError
 from plait.manifest.nodes import Node
-from plait.parse.caching.cache import digest
 from plait.run.materializations import trials
 from plait.run.results import NodeResult
 from plait.run.reuse.markers import checksums
@@ -25,16 +23,6 @@ def is_increment(compiled: Compiled | None) -> bool:
     stored = context.session.access.find(context, context.builtin("this"))
     is_kept = stored is not None and stored.is_table and not context["should_full_refresh"]()
     return is_kept and not trials.has_only_trial_rows(context)
-
-
-def whole_sql_digest(task: Task) -> str:
-    """Of the SQL that would build it from nothing."""
-    context = Context(task.session, task.node)
-    context["is_incremental"] = lambda: False
-    try:
-        return digest(task.compiler.with_ephemerals(context, task.compiler.render(context)))
-    except PlaitError:
-        return ""
 
 
 def _key(node: Node) -> str:
