@@ -10,7 +10,7 @@ from engines import trino_server
 
 from plait.warehouses.engine import WarehouseError
 from plait.warehouses.local import local_engine
-from plait.warehouses.local.refusals import NotLocal
+from plait.warehouses.results import NotLocal
 
 QUERY = """
 with t as (

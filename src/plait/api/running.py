@@ -80,7 +80,7 @@ def run_command(
 
         results = RunResults()
         if selected and flags.local:
-            from plait.run.local_tests import local_runner
+            from plait.run.testing.local_tests import local_runner
 
             command = structs.replace(command, runner=local_runner(session, invocation.graph, selected))
         if selected:

@@ -17,8 +17,8 @@ from plait.generate.names import bare, call_for, in_sql, unrendered
 from plait.generate.yaml_text import Inline
 from plait.manifest.details import UnitTest
 from plait.manifest.nodes import REFERABLE, Node
-from plait.run import unit_tests
 from plait.run.task import Task
+from plait.run.testing import unit_test_macros, unit_tests
 
 MOST_ROWS = 20
 # Every column of a type has the same value, so that joins find their rows. Text is a number, for the sake of casts.
@@ -48,7 +48,7 @@ def add_unit_test(draft: Draft, analyzer: Analyzer, model: Node, name: str | Non
         test["versions"] = {"include": [model.version]}
     if "macro.dbt.is_incremental" in model.depends_on.macros:
         test["overrides"] = {"macros": {"is_incremental": False}}
-    session.registry.add_builtins([unit_tests])
+    session.registry.add_builtins([unit_test_macros])
     test["given"] = [{"input": call_for(node)} | _fixture(analyzer, node, rows[node.unique_id]) for node in inputs]
     given = [{"format": "dict"} | each for each in test["given"]]
     path = Entry(draft, session, model).path or model.file.rpartition(".")[0] + ".yml"

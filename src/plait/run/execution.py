@@ -16,8 +16,8 @@ from plait.run.hooks import closing_names, project_hooks
 from plait.run.results import NodeResult, NodeStarted, RunResults, RunStarted
 from plait.run.runners import run_statements
 from plait.run.scheduler import CANCEL_INTERVAL, Scheduler, cancel_until, run_interruptibly
-from plait.run.screening import MAX_TESTS, Screening, groups
 from plait.run.task import Runner, Task, has_relation
+from plait.run.testing.screening import MAX_TESTS, Screening, groups
 from plait.templating.guards.patterns import matching_for_workers
 
 

@@ -145,11 +145,11 @@ def _run_by_type(task: Task) -> NodeResult:
 
             return build_function(task)
         case "unit_test":
-            from plait.run.unit_tests import run_unit_test
+            from plait.run.testing.unit_tests import run_unit_test
 
             return run_unit_test(task)
         case "macro_test":
-            from plait.run.macro_tests import run_macro_test
+            from plait.run.testing.macro_tests import run_macro_test
 
             return run_macro_test(task)
         case "source":

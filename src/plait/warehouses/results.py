@@ -8,6 +8,7 @@ from plait.diagnostics import Diagnostic, PlaitError
 
 # What is wrong with a query that was only described. Empty if it may not be the query's fault, as with a lost right.
 Mistake = Literal["", "syntax", "no-table", "no-function", "grouping", "invalid"]
+NOT_LOCAL = "not-local"
 
 
 class Result(Struct, kw_only=True):
@@ -24,10 +25,18 @@ class Result(Struct, kw_only=True):
 class WarehouseError(PlaitError):
     """The warehouse refused a statement. `position` (an offset in `sql`) or `name` says which text, where it told."""
 
+    _code = "warehouse"
+
     def __init__(self, message: str, sql: str = "", position: int | None = None, name: str | None = None) -> None:
-        super().__init__(Diagnostic("warehouse", message))
+        super().__init__(Diagnostic(self._code, message))
         self.message = message
         self.sql = sql
         self.position = position
         self.name = name
         self.kind: Mistake = ""
+
+
+class NotLocal(WarehouseError):
+    """Under `test --local`: only the real warehouse can say what this gives, so the test counts as not run."""
+
+    _code = NOT_LOCAL

@@ -7,8 +7,8 @@ from typing import Any, NoReturn
 from sqlglot import exp
 
 from plait.warehouses.engine import Connection, Result, Warehouse, WarehouseError
-from plait.warehouses.local.refusals import NotLocal
 from plait.warehouses.local.translation import translate
+from plait.warehouses.results import NotLocal
 
 # DuckDB's types that stand for a narrower one of the warehouse's.
 _TYPES = {"HUGEINT": "BIGINT", '"NULL"': "VARCHAR"}

@@ -12,9 +12,9 @@ from sqlglot.optimizer.qualify import qualify
 from sqlglot.optimizer.scope import traverse_scope
 
 from plait.warehouses.local import dates, texts, values
-from plait.warehouses.local.refusals import NotLocal
 from plait.warehouses.local.semantics import SEMANTICS
 from plait.warehouses.local.writing import Writer, raw
+from plait.warehouses.results import NotLocal
 
 # By sqlglot's names for its nodes: those that mean the same on DuckDB, as sqlglot writes them.
 _SAME = """

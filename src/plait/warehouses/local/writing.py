@@ -11,8 +11,8 @@ from sqlglot import ErrorLevel, exp
 from sqlglot.dialects.dialect import Dialect as Grammar
 
 from plait.warehouses.engine import WarehouseError
-from plait.warehouses.local.refusals import NotLocal
 from plait.warehouses.local.semantics import Semantics
+from plait.warehouses.results import NotLocal
 
 _GUARD = re.compile(r"plait guard (\d+)")
 

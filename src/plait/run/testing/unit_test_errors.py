@@ -12,7 +12,7 @@ from plait.context.queries.ctes import cte_position, without_final_semicolon
 from plait.diagnostics import PlaitError
 from plait.templating.tracing import Tracer
 from plait.warehouses.engine import WarehouseError
-from plait.warehouses.local.refusals import NotLocal
+from plait.warehouses.results import NotLocal
 
 
 def located(

@@ -15,8 +15,8 @@ from plait.manifest.details import UnitTest
 from plait.run.results import NodeResult
 from plait.run.runners import run_node
 from plait.run.task import Runner, Task
-from plait.run.unit_tests import run_unit_test
-from plait.warehouses.local.refusals import NOT_LOCAL
+from plait.run.testing.unit_tests import run_unit_test
+from plait.warehouses.results import NOT_LOCAL
 
 
 def local_runner(session: Session, graph: Graph, selected: Collection[str]) -> Runner:

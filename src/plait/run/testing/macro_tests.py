@@ -13,14 +13,14 @@ from plait.context.places import place_of
 from plait.context.queries.access import Access
 from plait.diagnostics import Diagnostic, PlaitError, error
 from plait.parse.properties.macro_tests import MacroTest
-from plait.run.expectations import folded, rows_difference, text_difference, value_difference
-from plait.run.given_rows import evaluation_query, is_ordered, with_given
 from plait.run.results import NodeResult
 from plait.run.task import Task
+from plait.run.testing.expectations import folded, rows_difference, text_difference, value_difference
+from plait.run.testing.given_rows import evaluation_query, is_ordered, with_given
 from plait.templating.rendering import evaluate
 from plait.templating.source import Source
 from plait.warehouses.engine import Result, WarehouseError
-from plait.warehouses.local.refusals import NOT_LOCAL
+from plait.warehouses.results import NOT_LOCAL
 from plait.warehouses.statements import split_statements, writes_lasting
 
 
