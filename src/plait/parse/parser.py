@@ -79,6 +79,7 @@ class Parser:
         if session.flags.partial_parse is False:
             candidates.append(cache.Cache())
         elif is_first:
+            cache.installation()  # In the thread, its many system calls would fight those below for the interpreter.
             background.start(lambda: candidates.append(cache.load(folder)))
         files = project_files(session.project)
         background.finish()

@@ -25,7 +25,7 @@ from plait.parse.configs.naming import Namer
 from plait.parse.configs.precedence import Configs
 from plait.parse.job import Job, Parse, Stages, Tools
 from plait.parse.properties.patches import Patches
-from plait.parse.unit import Unit
+from plait.parse.unit import NEVER_REUSED, Unit
 from plait.parse.workers import Workers
 from plait.project.discovery import File, discover
 from plait.project.load import LoadedProject
@@ -90,8 +90,7 @@ class Reading:
         self._saved = earlier.packed  # Its macros and docs outlast a change of settings.
         self._packer = Packer()
         self._packed = cache.Cache().packed  # The files that were parsed this time.
-        # A draft need not follow the clock, and large projects read it in hundreds of models.
-        self._fingerprints: dict[str, str] = {VOLATILE: ""} if drafts else {}
+        self._fingerprints: dict[str, str] = {}
         self._stale: set[str] = set()
         self._new_reads: set[str] = set()
 
@@ -185,7 +184,10 @@ class Reading:
             job.seen.update([f"file:{place.path}" for place in places if place and place.path != file.shown])
         if file.kind != "hooks":
             job.attribute_warnings(0)
-        unit.reads = list(job.seen)
+        unit.reads = "\0".join(job.seen)
+        # A draft need not follow the clock, and large projects read it in hundreds of models.
+        if VOLATILE in job.seen and not self._drafts:
+            unit.stamp = NEVER_REUSED
         if file.kind != "properties" and (read_vars := sorted(read for read in job.seen if read.startswith("var:"))):
             for node in unit.nodes:
                 node.vars = {read.split(":", 2)[2]: self._fingerprint(read) for read in read_vars}
@@ -201,23 +203,25 @@ class Reading:
         started = thread_time()
         for parsed in parse_files(self.session, changed, parse, self._packer, self._workers):
             self.units[parsed.file.key] = parsed.unit
-            self._new_reads.update(parsed.unit.reads)
+            self._new_reads.update(parsed.unit.reads.split("\0"))
             if parsed.packed:
                 self._packed.add(parsed.file.key, parsed.packed)
             elif parsed.errors:
                 self.errors += parsed.errors
                 if self._drafts and (sound := self._earlier.units.get(parsed.file.key)):
-                    self.units[parsed.file.key] = structs.replace(sound, stamp=0)  # So that it is never reused.
+                    self.units[parsed.file.key] = structs.replace(sound, stamp=NEVER_REUSED)
                 else:
                     self.broken.append(parsed.file)
-        lasting = sum(VOLATILE not in self.units[file.key].reads for file in changed)
+        lasting = sum(self.units[file.key].stamp != NEVER_REUSED for file in changed)
         self.seconds_parsing += (thread_time() - started) * lasting / len(changed)
 
     def _reuse(self, file: File) -> bool:
         unit = self._earlier.units.get(file.key)
         if unit is None and (packed := self._earlier.packed.get(file.key)):
             unit = self._packer.unpack(packed)
-        if unit is None or unit.stamp != file.stamp or (self._stale and not self._stale.isdisjoint(unit.reads)):
+        if unit is None or unit.stamp != file.stamp:
+            return False
+        if self._stale and not self._stale.isdisjoint(unit.reads.split("\0")):
             return False
         self.units[file.key] = unit
         return True

@@ -5,6 +5,8 @@ from msgspec import Struct
 from plait.diagnostics import Diagnostic
 from plait.manifest.nodes import DocBlock, IgnoredConfig, MacroDefinition, Node
 
+NEVER_REUSED = 0  # As a unit's stamp.
+
 
 class PatchSite(Struct, array_like=True, gc=False):
     """An entry of a property file that describes something defined elsewhere."""
@@ -21,7 +23,7 @@ class Unit(Struct, omit_defaults=True, gc=False):
     """All that one file gave. It stays true while the file's stamp and each of its `reads` do."""
 
     stamp: int
-    reads: list[str] = []
+    reads: str = ""  # Joined by NUL: most parses find nothing changed that any file has read, and need not split them.
     nodes: list[Node] = []
     macros: list[MacroDefinition] = []  # From a property file: what it says of macros defined elsewhere.
     docs: list[DocBlock] = []

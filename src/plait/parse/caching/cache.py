@@ -11,7 +11,7 @@ import msgspec
 
 import plait.version
 from plait.context.names.packages import ALL_MACROS
-from plait.context.names.runtime_config import SETTINGS, VOLATILE
+from plait.context.names.runtime_config import SETTINGS
 from plait.context.names.table import flag_value
 from plait.context.session import Session
 from plait.diagnostics import PlaitError
@@ -123,7 +123,7 @@ def fingerprint(read: str, session: Session, patches: Patches | None = None) -> 
         return digest((session.flags.to_dict(), written, project.flags, project.target_path))
     if read == ALL_MACROS:
         return digest({package: list(macros) for package, macros in session.registry.packages.items()})
-    return session.invocation_id if read == VOLATILE else ""
+    return ""
 
 
 def load(folder: str) -> Cache:

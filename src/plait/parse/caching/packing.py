@@ -30,7 +30,7 @@ class _Code(Struct, array_like=True, gc=False):
 
 class _Envelope(Struct, Generic[UnitT], array_like=True, gc=False):
     stamp: int
-    reads: list[str]
+    reads: str
     shape: bytes
     paths: tuple[str, str]  # Every node's `file` and `original_file_path`.
     code: _Code | None
@@ -62,7 +62,7 @@ class Packer:
                 code = _Code(node.raw_code, node.checksum, node.line, node.vars, digest)
                 node.raw_code, node.checksum, node.line, node.vars = "", {}, 1, {}
             settings = [self._pack_setting(node) for node in unit.nodes]
-            rest = msgspec.Raw(_encode(structs.replace(unit, stamp=0, reads=[], nodes=nodes)))
+            rest = msgspec.Raw(_encode(structs.replace(unit, stamp=0, reads="", nodes=nodes)))
             unit.shape = sha256(_encode((paths, settings, rest))).digest()[:8]
             return _encode(_Envelope(unit.stamp, unit.reads, unit.shape, paths, code, settings, rest))
         except (OverflowError, TypeError, UnicodeError):
