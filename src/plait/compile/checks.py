@@ -7,6 +7,7 @@ from plait.context.context import Context
 from plait.context.places import place_of, place_of_config
 from plait.context.session import Session
 from plait.diagnostics import Diagnostic, did_you_mean, error, warning
+from plait.files.yaml import one_or_many
 from plait.manifest.nodes import REFERABLE, Node
 from plait.parse.configs.keys import KEYS
 from plait.templating.macros import Macro
@@ -103,7 +104,7 @@ def check_late_config(context: Context) -> None:
             key: call[key] for call in context.config_calls for key in call if key in KEYS and KEYS[key].decides_rows
         }
         for key, value in given.items():
-            if value and _listed(value) != _listed(parsed := node.config.get(key)):
+            if value and _as_texts(value) != _as_texts(parsed := node.config.get(key)):
                 then = f"was {parsed!r}" if parsed else "was not set"
                 message = f"`{key}` is {value!r} now, but {then} while parsing, and dbt would build with that."
                 hint = "Set it outside `is_incremental()` and `execute`, from values that need no query."
@@ -117,5 +118,5 @@ def check_late_config(context: Context) -> None:
                 (session.stop if is_harmful else session.warn)(problem)
 
 
-def _listed(value: Any) -> list[str]:
-    return [str(each).strip() for each in (value if isinstance(value, list | tuple) else [value])]
+def _as_texts(value: Any) -> list[str]:
+    return [str(each).strip() for each in one_or_many(value)]

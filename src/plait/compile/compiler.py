@@ -15,7 +15,7 @@ from plait.context.names.runtime_config import SETTINGS
 from plait.context.places import place_of, source_of
 from plait.context.queries.ctes import cte, with_ctes, without_final_semicolon
 from plait.context.session import Session
-from plait.diagnostics import PlaitError, add_place
+from plait.diagnostics import PlaitError, default_place
 from plait.manifest.nodes import Node
 from plait.parse.inline import parse_inline
 from plait.parse.properties.generic_tests import supply_arguments
@@ -97,7 +97,7 @@ class Compiler:
             if is_kept and injects:
                 self._needed[node.unique_id] = needed
         except PlaitError as fault:
-            raise fault if fault.diagnostics[0].place else add_place(fault, place_of(session.project, node)) from None
+            raise default_place(fault, place_of(session.project, node)) from None
         ctes = list(needed.values())
         code = with_ctes(rendering.sql, [each["sql"] for each in ctes], session.dialect)
         code = session.dialect.accepted(code)

@@ -14,6 +14,7 @@ from plait.context.places import place_of_config
 from plait.context.session import Session
 from plait.diagnostics import Diagnostic, near_matches, warning
 from plait.files.text import read_text
+from plait.files.yaml import one_or_many
 from plait.manifest.nodes import IgnoredConfig, Node
 from plait.parse.configs.keys import KEYS, keys_of_built_in_engines, known_keys
 
@@ -74,7 +75,7 @@ def harm_of_losing(session: Session, node: Node, key: str, value: Any) -> str:
     """What would be stored wrongly for want of this config, if anything."""
     config, name = node.config, f"`{node.name}`"
     if key in HOOKS:
-        hooks = [hook.get("sql") if isinstance(hook, dict) else hook for hook in _listed(value)]
+        hooks = [hook.get("sql") if isinstance(hook, dict) else hook for hook in one_or_many(value)]
         kept = [hook["sql"] for hook in config.get(key, ())]
         is_lost = node.relation_name and any(changes_rows(str(sql)) and sql not in kept for sql in hooks)
         return f"A hook of {name} that changes rows would not run." if is_lost else ""
@@ -113,10 +114,6 @@ def _harm_to_increments(session: Session, node: Node, key: str, value: Any) -> s
     if key == "partition_by" and strategy == "insert_overwrite":
         return f"With no partitions, each run would overwrite all of `{node.name}`."
     return ""
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
 
 
 def _text_that_reads_as_numbers(session: Session, seed: Node, types: dict[str, Any]) -> str | None:

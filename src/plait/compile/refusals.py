@@ -9,6 +9,7 @@ from msgspec import structs
 from plait.compile.replay import replay
 from plait.context.context import Context
 from plait.context.queries.ctes import without_final_semicolon
+from plait.diagnostics.text import shortened
 from plait.templating.namespace import BoundMacro
 from plait.templating.tracing import Origin, Piece, Tracer
 from plait.warehouses.engine import WarehouseError
@@ -142,7 +143,7 @@ def _printed_collections(pieces: Pieces, words: list[re.Match[str]]) -> Iterator
 def collection_remedy(piece: Piece) -> str:
     """For a list or dict that a tag printed."""
     value = piece.tag.text.strip() if piece.value is not None and "\n" not in piece.tag.text.strip() else "values"
-    shown = piece.text if len(piece.text) <= 60 else piece.text[:57] + "..."
+    shown = shortened(piece.text, 60)
     if isinstance(piece.value, dict):
         remedy = f"Pick an entry, loop over it, or test its keys with `in {{{{ plait.sql_list({value} | list) }}}}`."
         return f"A dict was printed here as Python writes it: {shown}. {remedy}"

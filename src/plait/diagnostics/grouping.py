@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import structs
 
-from plait.diagnostics.model import Diagnostic
+from plait.diagnostics import Diagnostic
 from plait.diagnostics.text import some_of
 
 PLACES_NAMED = 3

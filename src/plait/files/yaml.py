@@ -141,6 +141,11 @@ class UnreadYamlFile(YamlFile):
         return object.__getattribute__(self, name)
 
 
+def one_or_many(value: Any) -> list[Any]:
+    """For a setting that takes a list, or one item in place of a list of one."""
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
 def _stripped(text: str) -> str:
     """As dbt does, but keeping the line numbers. It decides whether the last block of text ends in a newline."""
     return "\n" * text.count("\n", 0, len(text) - len(text.lstrip())) + text.strip()

@@ -8,9 +8,10 @@ from typing import Any
 import msgspec
 from msgspec import UNSET
 
-from plait.diagnostics import Diagnostic, did_you_mean, error
+from plait.diagnostics import Diagnostic
 from plait.graph.contracts import is_enforced, keeps_constraints, report_breaking_changes
 from plait.graph.dag import reach
+from plait.graph.expressions import unknown_value
 from plait.graph.mentions import macros_named, vars_named
 from plait.manifest.details import SourceTable
 from plait.manifest.nodes import CODE_TYPES, Manifest, Node
@@ -81,15 +82,13 @@ class Changes:
             report_breaking_changes(self.old, self.new, self.warn)
         if value in ("modified", "unmodified"):
             modified = new | {key for key in present - new if self._any(self.old.nodes[key], self.new.nodes[key])}
-            modified |= {
-                key for key in self.new.nodes.keys() - present if self._uses_changed_macro(self.new.nodes[key])
-            }
+            macro_tests = self.new.of_type("macro_test")
+            modified |= {test.unique_id for test in macro_tests if self._calls(test, self._changed_macros)}
             return modified if value == "modified" else self.new.nodes.keys() - modified
         kind, _, aspect = value.partition(".")
         if kind != "modified" or aspect not in self._aspects:
             known = ["new", "old", "modified", "unmodified", *(f"modified.{name}" for name in self._aspects)]
-            hint = did_you_mean(value, known) or f"Use one of: {', '.join(known)}."
-            raise error("selector-syntax", f"`{value}` is not a value of `state:`.", hint=hint)
+            raise unknown_value("state", value, known)
         differs, types = self._aspects[aspect]
         nodes = [self.new.nodes[key] for key in present if types is None or self.new.nodes[key].resource_type in types]
         # A new node differs in every aspect of its own, but in its macros only if they changed.
@@ -112,10 +111,7 @@ class Changes:
 
     def _macros(self, old: Node, new: Node) -> bool:
         """The old node's calls count too, or removing an override would go unnoticed."""
-        return self._uses_changed_macro(new) or not self._changed_macros.isdisjoint(old.depends_on.macros)
-
-    def _uses_changed_macro(self, node: Node) -> bool:
-        return self._calls(node, self._changed_macros)
+        return self._calls(new, self._changed_macros) or not self._changed_macros.isdisjoint(old.depends_on.macros)
 
     def _calls(self, node: Node, macros: set[str]) -> bool:
         return bool(macros) and not macros.isdisjoint([*node.depends_on.macros, *macros_named(node, self.new)])

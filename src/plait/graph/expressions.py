@@ -1,7 +1,7 @@
 """Selection as written, on the command line or in selectors.yml, read into one small tree."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -123,6 +123,11 @@ def from_definition(name: str, definition: Any, indirect: str) -> Expression:
         raise invalid(f"`{entry}` is not a definition", "Write text, `method` and `value`, `union` or `intersection`.")
 
     return read(definition)
+
+
+def unknown_value(method: str, value: str, choices: Collection[str]) -> PlaitError:
+    hint = f"{did_you_mean(value, choices)} Use one of: {', '.join(choices)}.".lstrip()
+    return error("selector-syntax", f"`{value}` is not a value of `{method}:`.", hint=hint)
 
 
 def _depth(wanted: object, limit: Any) -> int | None:

@@ -8,7 +8,9 @@ from functools import cached_property
 from typing import Any
 
 from plait.diagnostics import did_you_mean, error
+from plait.files.yaml import one_or_many
 from plait.graph.dag import Graph
+from plait.graph.expressions import unknown_value
 from plait.graph.state import State
 from plait.manifest.nodes import CODE_TYPES, Node
 
@@ -125,8 +127,7 @@ class Matcher:
         if method not in LABELS:
             raise error("selector-syntax", f"`{method}` is not a selection method.", hint=did_you_mean(method, METHODS))
         if value not in CHOICES.get(method, [value]):
-            hint = f"Use one of: {', '.join(sorted(CHOICES[method]))}."
-            raise error("selector-syntax", f"`{value}` is not a value of `{method}:`.", hint=hint)
+            raise unknown_value(method, value, sorted(CHOICES[method]))
         if (method, value) == ("package", "this"):
             value = self.graph.manifest.project_name
         return _look_up(self._index(method, LABELS[method]), value)
@@ -266,7 +267,4 @@ def _has_config(node: Node, keys: list[str], wanted: Any) -> bool:
     text = str(wanted).lower()
     if keys == ["severity"]:
         return str(value).lower() == text
-    return any(
-        item == wanted or (isinstance(item, bool) and str(item).lower() == text)
-        for item in (value if isinstance(value, list) else [value])
-    )
+    return any(item == wanted or (isinstance(item, bool) and str(item).lower() == text) for item in one_or_many(value))

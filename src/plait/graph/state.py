@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from plait.diagnostics import Diagnostic, Place, error, warning
+from plait.graph.expressions import unknown_value
 from plait.manifest.nodes import REFERABLE, Manifest, Node
 from plait.manifest.reading import read_artifact, read_manifest
 from plait.project.flags import Flags
@@ -66,8 +67,7 @@ class State:
             return self._changes.match(value)
         choices = STATUSES if method == "result" else ("fresher",)
         if value not in choices:
-            hint = f"Use one of: {', '.join(choices)}."
-            raise error("selector-syntax", f"`{value}` is not a value of `{method}:`.", hint=hint)
+            raise unknown_value(method, value, choices)
         if method == "result":
             results = read_artifact(self._locate(self.flags.state, "run_results.json"), "run-results")["results"]
             return {result["unique_id"] for result in results if result["status"] == value}

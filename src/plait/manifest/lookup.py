@@ -26,14 +26,8 @@ class Lookup:
                 self._by_name.setdefault(("measure", measure["name"]), []).append(node)
             name = f"{node.source_name}.{node.name}" if kind == "source" else node.name
             self._by_name.setdefault((kind, name), []).append(node)
-        # Nearly every ref is a bare name that only one node has.
-        self._only = {
-            name: found[0] for (kind, name), found in self._by_name.items() if kind == "ref" and len(found) == 1
-        }
 
     def ref(self, ref: Ref, from_package: str) -> Node | None:
-        if ref.version is None and ref.package is None and (only := self._only.get(ref.name)):
-            return only
         name = ref.name if ref.version is None else f"{ref.name}.v{ref.version}"
         return self.find("ref", name, from_package, ref.package)
 
@@ -55,8 +49,6 @@ class Lookup:
             key = ("ref" if old.resource_type in REFERABLE else old.resource_type, name)
             if key in self._by_name:
                 self._by_name[key] = [new if node is old else node for node in self._by_name[key]]
-            if self._only.get(name) is old:
-                self._only[name] = new
 
     def source_at(self, node: Node) -> Node | None:
         """The source that names the same table as this node."""

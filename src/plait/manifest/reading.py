@@ -10,8 +10,7 @@ from plait.files.text import read_bytes
 from plait.manifest.details import details_of
 from plait.manifest.nodes import DependsOn, MacroDefinition, Manifest, Node
 
-OLDEST_VERSIONS = {"manifest": 7, "run-results": 4, "sources": 3}
-NEWEST_VERSIONS = {"manifest": 12, "run-results": 6, "sources": 3}
+_OLDEST_AND_NEWEST = {"manifest": (7, 12), "run-results": (4, 6), "sources": (3, 3)}
 SECTIONS = ("nodes", "sources", "exposures", "metrics", "semantic_models", "saved_queries", "unit_tests", "functions")
 # The key of `metadata.env`, the one open mapping in the schema's header, that holds digests of vars by package.
 VARS_KEY = "plait_var_digests"
@@ -28,8 +27,9 @@ def read_artifact(path: str, kind: str) -> dict[str, Any]:
         address = None
     if address is None:
         raise _damaged(path, kind)
-    if not OLDEST_VERSIONS[kind] <= int(address[1]) <= NEWEST_VERSIONS[kind]:
-        message = f"This is {kind} v{address[1]}; Plait reads v{OLDEST_VERSIONS[kind]} to v{NEWEST_VERSIONS[kind]}."
+    oldest, newest = _OLDEST_AND_NEWEST[kind]
+    if not oldest <= int(address[1]) <= newest:
+        message = f"This is {kind} v{address[1]}; Plait reads v{oldest} to v{newest}."
         raise error("bad-artifact", message, Place(path), "Write it again with Plait or dbt Core 1.12.")
     return artifact
 

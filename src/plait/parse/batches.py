@@ -11,7 +11,7 @@ import msgspec
 
 from plait.context.events import Message
 from plait.context.session import Session
-from plait.diagnostics import Diagnostic, Place, PlaitError, add_place
+from plait.diagnostics import Diagnostic, Place, PlaitError, default_place
 from plait.parse.caching.packing import Packed, Packer
 from plait.parse.job import Parse, Stages
 from plait.parse.unit import Unit
@@ -99,7 +99,7 @@ def _advance(session: Session, parsed: Parsed, stages: Stages) -> bool:
     try:
         return next(stages, False) is None
     except PlaitError as fault:
-        placed = fault if fault.diagnostics[0].place else add_place(fault, Place(parsed.file.shown))
+        placed = default_place(fault, Place(parsed.file.shown))
         if any(each.code == "template-limit" for each in placed.diagnostics):
             raise placed from None  # Every other caller of an endless macro would take as long to fail.
         parsed.errors = placed.diagnostics

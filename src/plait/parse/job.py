@@ -20,23 +20,16 @@ Stages = Iterator[None]  # A parse that pauses between its stages.
 Parse = Callable[[File, Unit], Stages]
 
 
-class Tools(Struct):
-    """What every job of one parse shares."""
-
+class Job(Struct):
+    # What every job of one parse shares.
     session: Session
     configs: Configs
     namer: Namer
     patches: Patches
 
-
-class Job:
-    __slots__ = ("configs", "file", "namer", "patches", "seen", "session", "unit")
-
-    def __init__(self, tools: Tools, file: File, unit: Unit) -> None:
-        self.session, self.configs, self.namer, self.patches = tools.session, tools.configs, tools.namer, tools.patches
-        self.file = file
-        self.unit = unit
-        self.seen: set[str] = set()
+    file: File
+    unit: Unit
+    seen: set[str] = set()  # What it has read.
 
     def context(self, node: Node) -> Context:
         return Context(self.session, node, execute=False, seen=self.seen)

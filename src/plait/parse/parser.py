@@ -2,6 +2,7 @@
 
 import gc
 import os
+from threading import Thread
 
 from msgspec import structs
 
@@ -9,7 +10,6 @@ from plait.context.context import Context
 from plait.context.session import ParsedProject, Session
 from plait.diagnostics import Diagnostic, PlaitError
 from plait.diagnostics.grouping import grouped
-from plait.files.background import Background
 from plait.files.yaml import YamlFile
 from plait.manifest.nodes import MacroDefinition, Manifest
 from plait.parse.caching import cache
@@ -20,6 +20,7 @@ from plait.parse.linking.linker import Linker
 from plait.parse.properties.entries import Entry
 from plait.parse.reading import Reading, project_files
 from plait.parse.workers import Workers
+from plait.project.discovery import File
 from plait.project.load import LoadedProject
 from plait.project.rendering import render_values
 
@@ -39,11 +40,12 @@ class Parser:
         self._cache: cache.Cache | None = None
         self._last: Linked | None = None
         self._parsed_before = False
-        self._background = Background()
+        self._saver: Thread | None = None
 
     def finish(self) -> None:
         """Wait for the cache to be saved, which goes on beside whatever follows the parse."""
-        self._background.finish()
+        if self._saver:
+            self._saver.join()
 
     def parse(self, session: Session) -> ParsedProject:
         # Nearly all that a parse makes stays alive, and looking through it for garbage would double the time.
@@ -74,16 +76,14 @@ class Parser:
         return structs.replace(session.parsed, manifest=linked.manifest, lookup=linked.lookup)
 
     def _read(self, session: Session, workers: Workers, *, may_repeat: bool) -> Reading:
-        folder, is_first, background = session.project.target_path, self._cache is None, self._background
-        candidates = [self._cache or cache.Cache()]
+        self.finish()
+        project, is_first = session.project, self._cache is None
         if session.flags.partial_parse is False:
-            candidates.append(cache.Cache())
-        elif is_first:
-            cache.installation()  # In the thread, its many system calls would fight those below for the interpreter.
-            background.start(lambda: candidates.append(cache.load(folder)))
-        files = project_files(session.project)
-        background.finish()
-        earlier = candidates[-1]
+            files, earlier = project_files(project), cache.Cache()
+        elif self._cache is None:
+            files, earlier = _files_and_saved_cache(project)
+        else:
+            files, earlier = project_files(project), self._cache
         reading = Reading(session, files, earlier, workers, drafts=self._drafts)
         reading.read()
         saved = earlier.packed.spans.keys()
@@ -91,9 +91,22 @@ class Parser:
         saves = is_first and is_outdated and not self._drafts
         current = reading.new_cache() if saves or may_repeat else None
         if current and saves:
-            background.start(cache.save, folder, structs.replace(current, packed=reading.packed()))
+            whole = structs.replace(current, packed=reading.packed())
+            self._saver = Thread(target=cache.save, args=(project.target_path, whole))
+            self._saver.start()
         self._cache = current if may_repeat else None
         return reading
+
+
+def _files_and_saved_cache(project: LoadedProject) -> tuple[dict[str, list[File]], cache.Cache]:
+    """The cache is read while the files are found. concurrent.futures would cost more to import than that saves."""
+    cache.installation()  # In the thread, its many system calls would contend with those that find the files.
+    loaded: list[cache.Cache] = []
+    loader = Thread(target=lambda: loaded.append(cache.load(project.target_path)))
+    loader.start()
+    files = project_files(project)
+    loader.join()
+    return files, loaded[0]
 
 
 def _assemble(session: Session, reading: Reading, basis: Basis) -> Linked:

@@ -23,7 +23,7 @@ from plait.parse.code import templates
 from plait.parse.code.macros import parse_docs_file, parse_macro_file, without_shadowed
 from plait.parse.configs.naming import Namer
 from plait.parse.configs.precedence import Configs
-from plait.parse.job import Job, Parse, Stages, Tools
+from plait.parse.job import Job, Parse, Stages
 from plait.parse.properties.patches import Patches
 from plait.parse.unit import NEVER_REUSED, Unit
 from plait.parse.workers import Workers
@@ -103,11 +103,11 @@ class Reading:
         empty = Manifest(project_name=project.root.name, adapter_type=self.session.dialect.name)
         definitions = ParsedProject(registry, self._docs(), empty, Lookup((), project.root.name))
         session = self.session = self.session.with_overrides(parsed=definitions)
-        tools = Tools(session, self._configs, Namer(session), self.patches)
-        self.key = cache.settings_key(session, tools.namer.overridden)
+        namer = Namer(session)
+        self.key = cache.settings_key(session, namer.overridden)
         if self.key != self._earlier.key:
             self._earlier = cache.Cache()
-        run_job = partial(self._run_job, tools)
+        run_job = partial(self._run_job, namer)
         # A read is compared as soon as what it would find is known. The root may override a package's sources.
         earlier = self._earlier.fingerprints
         patch_reads = [read for read in earlier if read.startswith("patch:")]
@@ -176,8 +176,8 @@ class Reading:
             self._fingerprints[read] = cache.fingerprint(read, self.session, self.patches)
         return self._fingerprints[read]
 
-    def _run_job(self, tools: Tools, file: File, unit: Unit) -> Stages:
-        job = Job(tools, file, unit)
+    def _run_job(self, namer: Namer, file: File, unit: Unit) -> Stages:
+        job = Job(self.session, self._configs, namer, self.patches, file, unit)
         yield from _JOBS[file.kind](job) or ()
         for found in unit.warnings:  # Each quotes its lines, which may be in a macro's file or in dbt_project.yml.
             places = (found.place, *found.stack)

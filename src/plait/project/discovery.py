@@ -51,11 +51,16 @@ class File(Struct, frozen=True, gc=False):
     def folders(self) -> list[str]:
         return self.path.split(os.sep)[:-1]
 
+    @property
+    def patch_path(self) -> str:
+        """How the manifest names a property file."""
+        return f"{self.package.name}://{self.original_path}"
+
     def read(self) -> str:
         return read_text(self.absolute, self.shown)
 
 
-def discover(package: Package, jinja_endings: bool = False) -> dict[str, list[File]]:
+def discover(package: Package, jinja_endings: bool) -> dict[str, list[File]]:
     """Files by kind, each list in the order of their paths. With `jinja_endings`, a.sql.j2 counts as a.sql."""
     found: defaultdict[str, dict[str, File]] = defaultdict(dict)
     ignored, now, unsaved = _ignore_rules(package), time_ns(), UNSAVED.get()

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from plait.diagnostics import Place, PlaitError, add_place, did_you_mean, error
+from plait.diagnostics import Place, PlaitError, default_place, did_you_mean, error
 from plait.files.yaml import YamlFile
 from plait.project.flags import Flags
 from plait.project.names import SECRET_PREFIX
@@ -90,7 +90,7 @@ def load_profile(name: str, project_file: YamlFile, project_dir: str, flags: Fla
     try:
         made = _make(output, name, chosen, project_dir, flags, file.path)
     except PlaitError as fault:
-        raise fault if fault.diagnostics[0].place else add_place(fault, file.place(*keys)) from None
+        raise default_place(fault, file.place(*keys)) from None
     written = outputs[chosen] if isinstance(outputs[chosen], dict) else {}
     named = next((key for key in _NAMING_KEYS if SECRET_PREFIX in str(written.get(key))), None)
     return structs.replace(made, secret_name=file.place(*keys, named)) if named else made

@@ -16,26 +16,28 @@ _SETTINGS = (
     "core.fsmonitor=false",
     "core.sparseCheckout=false",
     f"core.hooksPath={os.devnull}",
+    "protocol.ext.allow=never",  # A package's address must not run a command.
 )
+# Inside a git hook, these would point a command at the hook's repository, by paths that are relative to another folder.
+_SET_IN_HOOKS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
 
 
-def _git(folder: str, *arguments: str, index: str = "", given: bytes = b"") -> str:
-    # Inside a git hook these are set, and relative to another folder.
-    environment = {name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_INDEX_FILE")}
+def git(folder: str, *arguments: str, index: str = "", given: bytes = b"") -> str:
+    environment = {name: value for name, value in os.environ.items() if name not in _SET_IN_HOOKS}
     environment |= {"GIT_INDEX_FILE": index} if index else {}
     command = ["git", "--literal-pathspecs", *(word for each in _SETTINGS for word in ("-c", each)), *arguments]
     try:
         done = subprocess.run(command, cwd=folder, env=environment, input=given, capture_output=True)
     except FileNotFoundError:
-        raise error("no-base", "Comparing with a commit needs git.", hint="Install git, or pass --state.") from None
+        raise error("no-base", "This needs git. Install it, and put it on PATH.") from None
     if done.returncode:
-        raise error("no-base", f"`git {arguments[0]}` failed: {os.fsdecode(done.stderr).strip()}")
+        raise error("no-base", f"Git failed: {done.stderr.decode(errors='replace').strip()}")
     return os.fsdecode(done.stdout).removesuffix("\n")
 
 
 def repository_of(folder: str) -> str:
     try:
-        return os.path.realpath(_git(folder, "rev-parse", "--show-toplevel"))
+        return os.path.realpath(git(folder, "rev-parse", "--show-toplevel"))
     except PlaitError as problem:
         hint = "Put the project in a git repository, or pass --state with the artifacts of the earlier code."
         raise error("no-base", problem.diagnostics[0].message, hint=hint) from None
@@ -47,14 +49,14 @@ def find_commit(repository: str, reference: str) -> str:
         return _commit(repository, reference)
     branches = [_commit(repository, reference.removesuffix("..."))] if reference else _main_branch(repository)
     try:
-        return _git(repository, "merge-base", "HEAD", *branches)
+        return git(repository, "merge-base", "HEAD", *branches)
     except PlaitError:
         raise error("no-base", f"HEAD shares no commit with {reference or 'the main branch'}.", hint=_SHALLOW) from None
 
 
 def _commit(repository: str, reference: str) -> str:
     try:
-        return _git(repository, "rev-parse", "--verify", "--end-of-options", f"{reference}^{{commit}}")
+        return git(repository, "rev-parse", "--verify", "--end-of-options", f"{reference}^{{commit}}")
     except PlaitError:
         hint = f"Give a branch, a tag or a commit, such as origin/main or HEAD~1. {_SHALLOW}"
         raise error("no-base", f"Git knows no commit called `{reference}`.", hint=hint) from None
@@ -62,7 +64,7 @@ def _commit(repository: str, reference: str) -> str:
 
 def _main_branch(repository: str) -> list[str]:
     """Both the local branch and the remote's, since either may be behind."""
-    listed = _git(repository, "for-each-ref", "--format=%(refname) %(symref)", "refs/heads", "refs/remotes/origin")
+    listed = git(repository, "for-each-ref", "--format=%(refname) %(symref)", "refs/heads", "refs/remotes/origin")
     known = dict(line.split(" ") for line in listed.splitlines())
     for name in (known.get("refs/remotes/origin/HEAD", "").removeprefix("refs/remotes/origin/"), *_MAIN_BRANCHES):
         if found := [each for each in (f"refs/heads/{name}", f"refs/remotes/origin/{name}") if each in known]:
@@ -74,17 +76,17 @@ def export(repository: str, commit: str, wanted: str, destination: str) -> str:
     """Write the commit's files below `wanted`, and what their links lead to, and return the place of the copy."""
     with TemporaryDirectory() as folder:
         index = os.path.join(folder, "index")
-        _git(repository, "read-tree", commit, index=index)
+        git(repository, "read-tree", commit, index=index)
         pending, done = [os.path.relpath(wanted, repository)], set[str]()
         while pending:
-            listed = _git(repository, "ls-files", "-z", "--stage", "--", pending.pop(), index=index)
+            listed = git(repository, "ls-files", "-z", "--stage", "--", pending.pop(), index=index)
             entries = (entry.split("\t", 1) for entry in listed.split("\0") if entry)
             modes = {path: details.split() for details, path in entries if path not in done}
             done |= modes.keys()
             paths = os.fsencode("\0".join(modes))
             # Unlike `git archive`, this leaves out nothing that a checkout would have.
             options = ("--force", "-z", "--stdin", f"--prefix={destination}/")
-            _git(repository, "checkout-index", *options, index=index, given=paths)
+            git(repository, "checkout-index", *options, index=index, given=paths)
             for path, (mode, name, _) in modes.items():
                 copy, original = os.path.join(destination, path), os.path.join(repository, path)
                 if mode == _LINK and contains(destination, target := os.path.realpath(copy)):

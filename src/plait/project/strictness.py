@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from plait.diagnostics import did_you_mean, error
 from plait.files.text import read_text
+from plait.files.yaml import one_or_many
 from plait.project.flags import Flags
 
 Verdict = Literal["silence", "warn", "error"]
@@ -40,14 +41,14 @@ def verdict(flags: Flags, code: str) -> Verdict:
     own, group = (code, *_DEPRECATIONS.get(code, ())), ("Deprecations",) * (code in _DEPRECATIONS)
     for names in (own, group, _EVERY):
         for each in VERDICTS:
-            if not set(map(_folded, names)).isdisjoint(map(_folded, _listed(options.get(each, [])))):
+            if not set(map(_folded, names)).isdisjoint(map(_folded, one_or_many(options.get(each, [])))):
                 return "error" if flags.warn_error and each == "warn" else each
     return "error" if flags.warn_error else "warn"
 
 
 def is_allowed(code: str, flags: Flags, project_flags: Mapping[str, Any]) -> bool:
     """Whether the user has lifted a stop."""
-    return code in flags.allow or code in _listed(project_flags.get("plait_allow") or [])
+    return code in flags.allow or code in one_or_many(project_flags.get("plait_allow") or [])
 
 
 def read_warning_options(value: object) -> dict[str, Any]:
@@ -60,7 +61,7 @@ def read_warning_options(value: object) -> dict[str, Any]:
         if _OLD_KEYS.get(key, key) not in VERDICTS or (names and not is_names):
             raise error("bad-option", f"`{key}: {names}` is not valid in `warn_error_options`.", hint=hint)
     options = {str(_OLD_KEYS.get(key, key)): names for key, names in value.items() if names}
-    if named := [name for names in options.values() for name in _listed(names) if name not in _EVERY]:
+    if named := [name for names in options.values() for name in one_or_many(names) if name not in _EVERY]:
         _check_names(named)
     return options
 
@@ -74,10 +75,6 @@ def _check_names(names: list[str]) -> None:
         if _folded(name) not in known:
             hint = did_you_mean(name, known.values()) or "Give the code that a warning shows, or dbt's name for it."
             raise error("bad-option", f"`{name}` in `warn_error_options` names no warning.", hint=hint)
-
-
-def _listed(names: str | list[str]) -> list[str]:
-    return [names] if isinstance(names, str) else names
 
 
 def _folded(name: str) -> str:

@@ -12,6 +12,7 @@ from jinja2 import nodes
 from plait.context.context import Context
 from plait.context.names.runtime_config import VOLATILE
 from plait.context.session import Session
+from plait.parse.configs.unrendered import is_call_of
 from plait.project.names import Var
 from plait.templating.evaluator.scope import NAMESPACE, Scope, Step
 from plait.templating.evaluator.statements import Builder
@@ -132,7 +133,7 @@ def _inputs(expression: str) -> tuple[set[str], set[str]] | None:
     pending = [syntax.node]
     while pending:
         node = pending.pop()
-        if isinstance(node, nodes.Call) and _is_named(syntax, node.node, "var"):
+        if is_call_of("var", syntax, node):
             if not node.args or not isinstance(node.args[0], nodes.Const):
                 return None
             names.add("var")
@@ -145,10 +146,6 @@ def _inputs(expression: str) -> tuple[set[str], set[str]] | None:
             return None
         pending += node.iter_child_nodes()
     return names, read_vars
-
-
-def _is_named(syntax: Syntax, node: nodes.Node, name: str) -> bool:
-    return isinstance(node, nodes.Name) and syntax.name(node.name) == name
 
 
 def _is_harmless(syntax: Syntax, node: nodes.Node) -> bool:

@@ -60,9 +60,8 @@ def _reached(tags: list[Tag], incremental: bool) -> tuple[list[Ref], list[str]]:
     """The literal refs, and the bare names that are called."""
     truths = {"execute": True, "not execute": False} | ({"is_incremental()": True} if incremental else {})
     code = " ".join([tag.text for tag in _sure_to_run(tags, truths)])
-    return [Ref(name, package or None) for package, name in _REF.findall(code)], list(
-        dict.fromkeys(_CALL.findall(code))
-    )
+    refs = [Ref(name, package or None) for package, name in _REF.findall(code)]
+    return refs, list(dict.fromkeys(_CALL.findall(code)))
 
 
 def _sure_to_run(tags: list[Tag], truths: dict[str, bool]) -> Iterator[Tag]:

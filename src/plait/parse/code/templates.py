@@ -3,7 +3,6 @@
 import os
 from datetime import datetime
 from hashlib import sha256
-from itertools import chain
 from typing import Any
 
 from plait.context.context import Context
@@ -165,8 +164,8 @@ def finish(job: Job, context: Context, layers: list[Layer], unrendered: list[Lay
     if calls := [_plain_call(job, node, call) for call in context.config_calls]:
         if node.tags and any("tags" in layer for layer in layers):  # dbt lists a property file's tags last.
             node.tags = []
-            job.configs.apply(node, calls)
-        job.configs.apply(node, layers + calls, chain(unrendered, [written] if written else calls))
+            job.configs.apply(node, calls, [])
+        job.configs.apply(node, layers + calls, unrendered + ([written] if written else calls))
         node.config_call = calls[0] if len(calls) == 1 else merged({}, calls, {}, job.session.dialect)
         node.inline_hooks = {kind: hooks for kind in HOOKS if (hooks := written_hooks(calls, kind))}
     settle(context, node)

@@ -61,8 +61,8 @@ def _mapping(value: Any) -> dict[str, Any]:
     return value or {}
 
 
-def _grants(old: dict[str, Any], new: Any) -> dict[str, Any]:
-    merged = dict(old)
+def _grants(old: dict[str, Any] | None, new: Any) -> dict[str, Any]:
+    merged = dict(old or {})
     for privilege, grantees in _mapping(new).items():
         name = str(privilege).removeprefix("+")
         merged[name] = (merged.get(name, []) if name != privilege else []) + _names(grantees)
@@ -129,7 +129,7 @@ KEYS: dict[str, Key] = {
     "persist_docs": Key(_BUILT, {}, _replaced),
     "full_refresh": Key(_BUILT, read=_FLAG),
     "on_configuration_change": Key(_BUILT, "apply"),
-    "grants": Key(_BUILT, {}, lambda old, new: _grants(old or {}, new)),
+    "grants": Key(_BUILT, {}, _grants),
     "packages": Key(_BUILT, [], _appended),
     "docs": Key(_BUILT, DEFAULT_DOCS, _updated),
     "contract": Key(_BUILT, {"enforced": False, "alias_types": True}, _updated),

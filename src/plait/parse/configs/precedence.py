@@ -1,7 +1,6 @@
 """Config precedence. Lowest first: defaults, the package's tree, its properties, `config()` calls, the root's tree."""
 
 from collections.abc import Iterable, Mapping
-from itertools import chain
 from typing import Any
 
 from plait.context.names.config import CANONICAL_KEYS
@@ -82,15 +81,13 @@ class Configs:
         self._project = project
         self._trees: dict[tuple[str, str], Level] = {}
 
-    def apply(self, node: Node, layers: Iterable[Layer] = (), unrendered: Iterable[Layer] = ()) -> None:
+    def apply(self, node: Node, layers: list[Layer], unrendered: list[Layer]) -> None:
         """Set a node's config from the project trees, with these layers of its own in between."""
         project, dialect = self._project, self._project.engine.dialect
         own = self._tree(project.packages[node.package_name], node.resource_type).descend(node.fqn)
-        layers = list(layers)
         if node.package_name != project.root.name:
             root = self._tree(project.root, node.resource_type).descend(node.fqn)
-            layers += root.layers
-            unrendered = chain(unrendered, [root.unrendered])
+            layers, unrendered = layers + root.layers, [*unrendered, root.unrendered]
         try:
             inherited = own.config(dialect)
             node.config = merged(inherited, layers, DEFAULTS[node.resource_type], dialect) if layers else inherited

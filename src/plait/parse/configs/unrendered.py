@@ -1,7 +1,8 @@
 """A template's `config()` arguments as they are written, in dbt's spelling, which `state:modified` compares."""
 
 from functools import lru_cache
-from typing import Any
+from itertools import chain
+from typing import Any, TypeGuard
 
 from jinja2 import nodes
 
@@ -26,8 +27,8 @@ def unrendered_config(tags: list[Tag], is_model: bool) -> dict[str, str]:
 
 @lru_cache(maxsize=1024)
 def _first_call(syntax: Syntax) -> dict[str, str] | None:
-    for call in [syntax.node] if _is_config(syntax, syntax.node) else syntax.node.find_all(nodes.Call):
-        if _is_config(syntax, call):
+    for call in chain([syntax.node], syntax.node.find_all(nodes.Call)):
+        if is_call_of("config", syntax, call):
             return {syntax.name(keyword.key): _argument(syntax, keyword.value) for keyword in call.kwargs}
     return None
 
@@ -69,10 +70,8 @@ def overlaid(rendered: dict[str, Any], written: dict[str, Any]) -> dict[str, Any
     return result
 
 
-def _is_config(syntax: Syntax, node: Any) -> bool:
-    return (
-        isinstance(node, nodes.Call) and isinstance(node.node, nodes.Name) and syntax.name(node.node.name) == "config"
-    )
+def is_call_of(name: str, syntax: Syntax, node: nodes.Node) -> TypeGuard[nodes.Call]:
+    return isinstance(node, nodes.Call) and isinstance(node.node, nodes.Name) and syntax.name(node.node.name) == name
 
 
 def _argument(syntax: Syntax, node: Any) -> str:

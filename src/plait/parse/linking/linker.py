@@ -12,7 +12,7 @@ from plait.context.session import Session
 from plait.diagnostics import Diagnostic, warning
 from plait.manifest.details import GenericTest, UnitTest
 from plait.manifest.lookup import Lookup
-from plait.manifest.nodes import REFERABLE, Manifest, Node, Ref
+from plait.manifest.nodes import REFERABLE, DependsOn, Manifest, Node, Ref
 from plait.parse.code.functions import with_overloads_absorbed
 from plait.parse.linking.primary_keys import TestedKeys
 
@@ -188,8 +188,6 @@ def _plural(node: Node) -> str:
 
 
 def _with_unit_tests_by_version(nodes: list[Node]) -> list[Node]:
-    from plait.parse.properties.unit_tests import for_each_version
-
     tests = [node for node in nodes if node.resource_type == "unit_test"]
     models: dict[str, list[Node]] = {}
     for node in nodes:
@@ -205,10 +203,27 @@ def _with_unit_tests_by_version(nodes: list[Node]) -> list[Node]:
             nodes.append(structs.replace(test, config=test.config | {"enabled": False}))
         else:  # With no such model or version, the plain ref is reported as missing.
             missing = Ref(test.tested.name, None, str(test.details_as(UnitTest).versions) if named else None)
-            nodes += list(for_each_version(test, own or enabled)) or [
-                structs.replace(test, refs=[missing], tested=None)
-            ]
+            by_version = list(_for_each_version(test, own or enabled))
+            nodes += by_version or [structs.replace(test, refs=[missing], tested=None)]
     return nodes
+
+
+def _for_each_version(test: Node, models: list[Node]) -> Iterator[Node]:
+    """The tests that run: one for an unversioned model, else one for each version that the entry asks for."""
+    choice = test.details_as(UnitTest).versions or {}
+    included, excluded = ([str(label) for label in choice.get(key) or ()] for key in ("include", "exclude"))
+    for model in models:
+        label = str(model.version)
+        if model.version is None or (label not in excluded and (not included or label in included)):
+            yield structs.replace(
+                test,
+                unique_id=test.unique_id + ("" if model.version is None else f"_v{label}"),
+                version=model.version,
+                schema=model.schema,
+                refs=[Ref(model.name, model.package_name, model.version)],
+                depends_on=DependsOn(),
+                tested=None,
+            )
 
 
 def _named_parents(node: Node) -> Iterator[tuple[str, str, str | None]]:

@@ -6,7 +6,7 @@ from typing import Any
 from plait.context.context import Context
 from plait.context.names.values import plain
 from plait.diagnostics import Diagnostic, Place, PlaitError, did_you_mean, error, warning
-from plait.files.yaml import YamlFile
+from plait.files.yaml import YamlFile, one_or_many
 from plait.parse.configs.keys import known_keys
 from plait.parse.properties.blank_column import COLUMN
 from plait.project.package import HOOK_KEYS
@@ -86,16 +86,15 @@ class Entry:
             raise self.error("This entry has no `name`.", hint="Start it with `- name: ...`, and line up its keys.")
         return name
 
-    def required(self, key: str) -> str:
+    def required(self, key: str, hint: str = "") -> str:
         value: str = self.get(key, str)
         if not value:
-            raise self.error(f"This entry has no `{key}`.")
+            raise self.error(f"This entry has no `{key}`.", hint=hint)
         return value
 
     def names(self, key: str) -> list[str]:
         """A key that holds one name or a list of them."""
-        value = self.get(key, default=[])
-        return [str(item) for item in (value if isinstance(value, list) else [value])]
+        return [str(item) for item in one_or_many(self.get(key, default=[]))]
 
     def child(self, key: str) -> "Entry":
         return Entry(self.raw(key, dict) or {}, self.file, (*self.keys, key), self.context)
@@ -160,7 +159,7 @@ class Entry:
         if "tags" not in self.data and "config" not in self.data:
             return []
         inside = self.get("config", dict, {}).get("tags") or []
-        return [*self.names("tags"), *map(str, inside if isinstance(inside, list) else [inside])]
+        return [*self.names("tags"), *map(str, one_or_many(inside))]
 
     def expect_keys(self, known: frozenset[str], *, takes_config: bool = True) -> None:
         for problem, _ in self.stray_keys(known, takes_config=takes_config):

@@ -9,6 +9,7 @@ from msgspec import Struct
 from plait.context.context import Context
 from plait.context.names.values import plain
 from plait.context.places import place_of, source_of
+from plait.files.yaml import one_or_many
 from plait.manifest.details import GenericTest
 from plait.manifest.nodes import Node, Ref
 from plait.parse.code.templates import begin, finish
@@ -122,13 +123,13 @@ def _add(job: Job, subject: Subject, entry: Entry, written: str, column: str | N
         raw_code=f"{{{{ {macro}(**{KWARGS}) }}}}{_config_call(config)}",
         description=description,
         doc_blocks=doc_blocks,
-        tags=sorted({*tags, *(own if isinstance(own := config.get("tags", []), list) else [own])}, key=str),
+        tags=sorted({*tags, *one_or_many(config.get("tags", []))}, key=str),
         yaml_keys=list(entry.keys),
         details=GenericTest(
             name=kind, namespace=namespace, kwargs=given, column_name=column, file_key_name=subject.file_key
         ),
+        tested=subject.ref,
     )
-    node.tested = subject.ref
     _render(job, node, subject, config, is_builtin=namespace is None and kind in _BUILT_IN)
 
 
@@ -145,7 +146,7 @@ def _render(job: Job, node: Node, subject: Subject, config: dict[str, Any], *, i
         if not _SUBJECT_KEYS.issuperset(test.kwargs):
             _rendered(context, {key: value for key, value in test.kwargs.items() if key != "model"}, True)
         node.depends_on.macros.append(f"macro.dbt.{macro}")
-        if test.name not in ("unique", "not_null"):
+        if not is_kept:
             node.depends_on.macros.append("macro.dbt.get_where_subquery")
         if subject.ref:
             node.refs.append(subject.ref)
@@ -204,7 +205,7 @@ def _generated_names(namespace: str | None, kind: str, subject: Subject, given: 
     """The name, and the alias that stands for it when it is too long for a table."""
     parts = []
     for _, value in sorted(given.items()):
-        values = value.values() if isinstance(value, dict) else value if isinstance(value, list) else [value]
+        values = value.values() if isinstance(value, dict) else one_or_many(value)
         parts += [_UNSAFE.sub("_", str(each)) for each in values]
     lead = "_".join(filter(None, (namespace, "source" if subject.source else None, kind, subject.label)))
     name = f"{lead}_{'__'.join(parts)}"

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from plait.files.yaml import one_or_many
 from plait.manifest.nodes import Node
 from plait.parse.job import Job
 from plait.parse.properties.entries import Entry
@@ -18,8 +19,8 @@ def add_member(job: Job, resource_type: str, entry: Entry, *beside: str, name: s
 
 def depend_on(job: Job, node: Node, entry: Entry, key: str) -> None:
     """Record the refs, sources and metrics that a key lists as bare calls."""
-    context, listed = job.context(node), entry.get(key) or []
-    for index, call in enumerate(listed if isinstance(listed, list) else [listed]):
+    context = job.context(node)
+    for index, call in enumerate(one_or_many(entry.get(key) or [])):
         render(Source(f"{{{{ {call} }}}}", locate=partial(entry.place, key, index)), context, absorbing=True)
 
 

@@ -32,10 +32,10 @@ class Patch(Struct):
 
 
 class Patches:
-    def __init__(self, files: dict[str, list[File]], is_disabled: Callable[[File], bool] = lambda file: False) -> None:
-        self._sites: dict[str, list[tuple[File, PatchSite]]] = {}
+    def __init__(self, files: dict[str, list[File]], is_disabled: Callable[[File], bool]) -> None:
+        self._sites: dict[tuple[str, str], list[tuple[File, PatchSite]]] = {}
         self._own = {
-            _key(file.package.name, section, file.stem): file
+            (file.package.name, section, file.stem): file
             for kind, section in SECTION_OF.items()
             for file in files.get(kind, ())
         }
@@ -45,7 +45,7 @@ class Patches:
         self._is_disabled = is_disabled
         self._yaml: dict[str, YamlFile] = {}
 
-    def yaml(self, file: File) -> YamlFile:
+    def _yaml_of(self, file: File) -> YamlFile:
         if file.shown not in self._yaml:
             self._yaml[file.shown] = UnreadYamlFile(file.read, file.shown)
         return self._yaml[file.shown]
@@ -54,10 +54,10 @@ class Patches:
         for site in sites:
             stem = site.name
             if site.stems:
-                found = [self._own.get(_key(file.package.name, "models", each)) for each in site.stems]
+                found = [self._own.get((file.package.name, "models", each)) for each in site.stems]
                 present = sorted(filter(None, found), key=self._is_disabled)  # An old `_v1` may have been set aside.
                 stem = present[0].stem if present else site.stems[0]
-            self._sites.setdefault(_key("", site.section, stem), []).append((file, site))
+            self._sites.setdefault((site.section, stem), []).append((file, site))
 
     def fixture(self, package: str, name: str, seen: set[str]) -> File | None:
         seen.add(f"fixture:{package}:{name}")
@@ -75,12 +75,12 @@ class Patches:
 
     def _choose(self, package: str, section: str, stem: str) -> tuple[File, PatchSite] | None:
         """A package may describe another's node, unless it has an enabled one of that name itself."""
-        found = self._sites.get(f":{section}:{stem}", ())
+        found = self._sites.get((section, stem), ())
         for file, site in found:
             if file.package.name == package:
                 return file, site
         for file, site in found:
-            own = self._own.get(f"{file.package.name}:{section}:{stem}")
+            own = self._own.get((file.package.name, section, stem))
             if own is None or self._is_disabled(own):
                 return file, site
         return None
@@ -92,17 +92,16 @@ class Patches:
     def find(
         self, package: str, resource_type: str, stem: str, seen: set[str], context_for: Callable[[str], Context]
     ) -> Patch | None:
-        key = _key(package, SECTION_OF[resource_type], stem)
-        seen.add(f"patch:{key}")
-        chosen = self._choose(*key.split(":", 2))
-        if chosen is None:
+        section = SECTION_OF[resource_type]
+        seen.add(f"patch:{package}:{section}:{stem}")
+        if (chosen := self._choose(package, section, stem)) is None:
             return None
         file, site = chosen
-        yaml = self.yaml(file)
+        yaml = self._yaml_of(file)
         data = marshal.loads(site.data) if site.data else yaml.data[site.section][site.index]
         entry = Entry(data, yaml, (site.section, site.index), context_for(file.package.name))
         version = None if site.version is None else entry.children("versions")[site.version]
-        return Patch(entry, version, f"{file.package.name}://{file.original_path}")
+        return Patch(entry, version, file.patch_path)
 
     def problems(self, nodes: list[Node], ignored: list[IgnoredConfig]) -> Iterable[Diagnostic]:
         """Entries that describe nothing, or something that is described already."""
@@ -137,7 +136,7 @@ class Patches:
                     ignored += [IgnoredConfig(node.unique_id, lost, problem) for node in meant if not node.patch_path]
 
     def _place(self, file: File, site: PatchSite) -> Place:
-        return self.yaml(file).place(site.section, site.index, "name")
+        return self._yaml_of(file).place(site.section, site.index, "name")
 
 
 def site_of(entry: Entry, name: str, version: int | None = None, stems: Sequence[str] = ()) -> PatchSite:
@@ -149,7 +148,7 @@ def site_of(entry: Entry, name: str, version: int | None = None, stems: Sequence
 
 
 def _entry_key(file: File, site: PatchSite) -> tuple[str | int, ...]:
-    return f"{file.package.name}://{file.original_path}", site.section, site.index
+    return file.patch_path, site.section, site.index
 
 
 def _misplaced(site: PatchSite, node: Node, place: Place) -> Diagnostic:
@@ -158,7 +157,3 @@ def _misplaced(site: PatchSite, node: Node, place: Place) -> Diagnostic:
         return warning("no-node-for-yaml-key", f"No file goes with this entry for `{site.name}`.", place, hint)
     message = f"`{site.name}` is a {node.resource_type}, so this entry's config and descriptions have no effect."
     return warning("wrong-resource-schema-file", message, place, f"Move it under `{section}:`.")
-
-
-def _key(package: str, section: str, stem: str) -> str:
-    return f"{package}:{section}:{stem}"

@@ -10,11 +10,13 @@ from plait.files.yaml import YamlFile
 from plait.manifest.nodes import REFERABLE, IgnoredConfig, MacroDefinition
 from plait.parse.code.templates import complete
 from plait.parse.job import Job, checksum
+from plait.parse.properties import semantic
 from plait.parse.properties.entries import Entry
 from plait.parse.properties.generic_tests import Subject, add_tests
 from plait.parse.properties.members import parse_exposure, parse_group
 from plait.parse.properties.patches import SECTION_OF, Patch, site_of
 from plait.parse.properties.sources import parse_source
+from plait.parse.properties.unit_tests import parse_unit_test
 from plait.parse.properties.versions import file_stems, version_columns, version_of
 
 
@@ -65,7 +67,7 @@ def _described(section: str, job: Job, entry: Entry) -> None:
     name = entry.name
     versions = entry.children("versions") if section == "models" else []
     if "semantic_model" in entry.data:
-        _lazily("semantic:parse_model_semantics", job, entry)
+        semantic.parse_model_semantics(job, entry)
     for position, version in enumerate(versions):
         job.unit.sites.append(site_of(entry, name, position, file_stems(entry, version)))
         tested = version if version.data.get("data_tests") is not None or version.data.get("tests") else entry
@@ -81,7 +83,6 @@ def _described(section: str, job: Job, entry: Entry) -> None:
 
 
 def _snapshot(job: Job, entry: Entry) -> None:
-    file = job.file
     node = job.add(
         "snapshot",
         entry.name,
@@ -89,7 +90,7 @@ def _snapshot(job: Job, entry: Entry) -> None:
         raw_code=f"select * from {{{{ {entry.get('relation', str)} }}}}",
         checksum=checksum(entry.file.text),
     )
-    complete(job, node, Patch(entry, None, f"{file.package.name}://{file.original_path}"))
+    complete(job, node, Patch(entry, None, job.file.patch_path))
 
 
 def _macro(job: Job, entry: Entry) -> None:
@@ -106,7 +107,7 @@ def _macro(job: Job, entry: Entry) -> None:
         package_name=job.file.package.name,
         description=entry.description()[0],
         meta=config.get("meta") or {},
-        patch_path=f"{job.file.package.name}://{job.file.original_path}",
+        patch_path=job.file.patch_path,
         arguments=[
             {"name": each.name, "type": each.get("type", str), "description": each.description()[0]}
             for each in entry.children("arguments")
@@ -116,12 +117,6 @@ def _macro(job: Job, entry: Entry) -> None:
     job.unit.macros.append(described)
 
 
-def _lazily(name: str, job: Job, entry: Entry) -> None:
-    from pkgutil import resolve_name
-
-    resolve_name(f"plait.parse.properties.{name}")(job, entry)
-
-
 _DESCRIBING = ("models", "seeds", "snapshots", "analyses", "data_tests", "functions")
 SECTIONS: dict[str, Callable[[Job, Entry], None]] = {
     **{section: partial(_described, section) for section in _DESCRIBING},
@@ -129,8 +124,8 @@ SECTIONS: dict[str, Callable[[Job, Entry], None]] = {
     "macros": _macro,
     "exposures": parse_exposure,
     "groups": parse_group,
-    "unit_tests": partial(_lazily, "unit_tests:parse_unit_test"),
-    "semantic_models": partial(_lazily, "semantic:parse_semantic_model"),
-    "metrics": partial(_lazily, "semantic:parse_metric"),
-    "saved_queries": partial(_lazily, "semantic:parse_saved_query"),
+    "unit_tests": parse_unit_test,
+    "semantic_models": semantic.parse_semantic_model,
+    "metrics": semantic.parse_metric,
+    "saved_queries": semantic.parse_saved_query,
 }

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from plait.files.yaml import one_or_many
 from plait.manifest.details import Metric, SavedQuery, SemanticModel
 from plait.manifest.nodes import Node, Ref
 from plait.manifest.semantic import relation_entry
@@ -44,8 +45,7 @@ _METRIC_INPUTS = {
 
 
 def _filter(written: Any) -> dict[str, Any]:
-    conditions = written if isinstance(written, list) else [written]
-    return {"where_filters": [{"where_sql_template": condition} for condition in conditions]}
+    return {"where_filters": [{"where_sql_template": condition} for condition in one_or_many(written)]}
 
 
 def _window(written: Any) -> dict[str, Any]:
@@ -195,11 +195,7 @@ def _aggregation(entry: Entry, semantic_model: Node) -> dict[str, Any]:
             "use_discrete_percentile": percentile_type == "discrete",
             "use_approximate_percentile": percentile_type == "continuous",
         },
-        "agg_time_dimension": entry.get(
-            "agg_time_dimension",
-            str,
-            defaults.get("agg_time_dimension"),
-        ),
+        "agg_time_dimension": entry.get("agg_time_dimension", str, defaults.get("agg_time_dimension")),
         "non_additive_dimension": fixed
         and fixed | {"window_choice": fixed.get("window_agg"), "window_groupings": fixed.get("group_by")},
     }

@@ -152,9 +152,8 @@ def _freshness(inherited: dict[str, Any] | None, own: dict[str, Any] | None) -> 
     for key, value in own.items():
         is_partial = isinstance(value, dict) and isinstance(merged.get(key), dict)
         merged[key] = merged[key] | value if is_partial else value
-        if isinstance(value, dict) and isinstance(
-            value.get("count"), str | float
-        ):  # dbt takes a whole number from either.
+        # dbt takes a whole number from either.
+        if isinstance(value, dict) and isinstance(value.get("count"), str | float):
             merged[key] = merged[key] | {"count": int(value["count"])}
     return merged
 

@@ -1,20 +1,19 @@
 """Unit tests: a model, rows for each of its inputs, and the rows that it must give."""
 
 import csv
-from collections.abc import Iterator
 from hashlib import sha256
 from typing import Any
 
-from msgspec import structs
-
 from plait.diagnostics import did_you_mean
 from plait.manifest.details import UnitTest
-from plait.manifest.nodes import DependsOn, Node, Ref
+from plait.manifest.nodes import Ref
 from plait.parse.job import Job
 from plait.parse.properties.entries import Entry
 
 _KEYS = frozenset({"name", "model", "description", "given", "expect", "overrides", "versions", "config"})
 EXTRA_CELLS = "(cells beyond the header)"  # No table has this column, so the test fails when it runs.
+_INPUT_HINT = "Name what it stands for: `input: ref('orders')`."
+_OVERRIDES = ("macros", "vars", "env_vars")
 _FORMATS = {"dict": "Dict", "csv": "CSV", "sql": "SQL"}
 
 
@@ -32,30 +31,25 @@ def parse_unit_test(job: Job, entry: Entry) -> None:
         yaml_keys=list(entry.keys),
         tested=Ref(model.split()[0]),
     )
-    job.configs.apply(node, [entry.config()])
+    job.configs.apply(node, [entry.config()], [])
     overrides, versions = entry.get("overrides", dict), entry.get("versions", dict)
     if versions and versions.get("include") and versions.get("exclude"):
         raise entry.error("Both `include` and `exclude` are given.", "versions", hint="Keep one of them.")
-    for key in ("macros", "vars", "env_vars"):
+    for key in _OVERRIDES:
         entry.child("overrides").raw(key, dict)
     for key in ("include", "exclude"):
         entry.child("versions").raw(key, list)
-    entry.child("overrides").expect_keys(frozenset({"macros", "vars", "env_vars"}))
+    entry.child("overrides").expect_keys(frozenset(_OVERRIDES))
     test = node.details = UnitTest(
         model=model,
-        given=[{"input": _input(each), **_fixture(job, each)} for each in entry.children("given")],
+        given=[
+            {"input": each.required("input", _INPUT_HINT), **_fixture(job, each)} for each in entry.children("given")
+        ],
         expect=_fixture(job, entry.child("expect")),
-        overrides=overrides and {key: overrides.get(key) or {} for key in ("macros", "vars", "env_vars")},
+        overrides=overrides and {key: overrides.get(key) or {} for key in _OVERRIDES},
         versions=versions and {key: versions.get(key) for key in ("include", "exclude")},
     )
     test.checksum = _checksum(test)
-
-
-def _input(entry: Entry) -> str:
-    written: str = entry.get("input", str)
-    if not written:
-        raise entry.error("This fixture has no `input`.", hint="Name what it stands for: `input: ref('orders')`.")
-    return written
 
 
 def _fixture(job: Job, entry: Entry) -> dict[str, Any]:
@@ -104,21 +98,3 @@ def _checksum(test: UnitTest) -> str:
     files = [str(each["rows"]) for each in test.given if each["fixture"]]
     text = "-".join((test.model, *parts, spell("Overrides", test.overrides), *files))
     return sha256(text.encode()).hexdigest()
-
-
-def for_each_version(test: Node, models: list[Node]) -> Iterator[Node]:
-    """The tests that run: one for an unversioned model, else one for each version that the entry asks for."""
-    choice = test.details_as(UnitTest).versions or {}
-    included, excluded = ([str(label) for label in choice.get(key) or ()] for key in ("include", "exclude"))
-    for model in models:
-        label = str(model.version)
-        if model.version is None or (label not in excluded and (not included or label in included)):
-            yield structs.replace(
-                test,
-                unique_id=test.unique_id + ("" if model.version is None else f"_v{label}"),
-                version=model.version,
-                schema=model.schema,
-                refs=[Ref(model.name, model.package_name, model.version)],
-                depends_on=DependsOn(),
-                tested=None,
-            )

@@ -4,8 +4,7 @@ import hashlib
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 from filelock import BaseFileLock, FileLock
 
@@ -51,10 +50,8 @@ def exclusive(path: str) -> BaseFileLock:
     return FileLock(_slot(("lock", path)))
 
 
-@contextmanager
-def scratch() -> Iterator[str]:
-    with tempfile.TemporaryDirectory(dir=_root(), prefix="download-") as folder:
-        yield folder
+def scratch() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(dir=_root(), prefix="download-")
 
 
 def keep(key: tuple[str, ...], archive: str, label: str) -> str:

@@ -60,9 +60,8 @@ def identity(entry: dict[str, Any]) -> tuple[str, str, str]:
     return kind, source.rstrip("/").removesuffix(".git"), os.path.normpath(str(entry.get("subdirectory") or "."))
 
 
-def check_installed(project_dir: str | os.PathLike[str], install_path: str | os.PathLike[str]) -> None:
+def check_installed(project_dir: str, install_path: str) -> None:
     """Raise unless every declared package is installed. A relative `install_path` starts at the project."""
-    project_dir = os.fspath(project_dir)
     file = declaring_file(project_dir)
     entries = listed_entries(file)
     if not file or not entries:

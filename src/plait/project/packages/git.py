@@ -2,23 +2,16 @@
 
 import os
 import re
-import subprocess
 
 from plait.diagnostics import PlaitError
 from plait.project.packages.entries import Entry, without_credentials
-
-# Set when Plait runs inside a git hook, where they would point these commands at the user's own repository.
-_REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
-
-
-def is_commit(revision: str) -> bool:
-    return re.fullmatch(r"[0-9a-f]{40}", revision) is not None
+from plait.project.revision import git
 
 
 def find_commit(entry: Entry, project_dir: str) -> str:
     """The commit that the entry's revision names now. A tag beats a branch of the same name, as in dbt."""
     revision = entry.revision or "HEAD"
-    if is_commit(revision):
+    if re.fullmatch(r"[0-9a-f]{40}", revision):
         return revision
     names = [f"refs/tags/{revision}^{{}}", f"refs/tags/{revision}", f"refs/heads/{revision}"]
     names += [f"{revision}^{{}}", revision, f"refs/{revision}"]
@@ -52,19 +45,8 @@ def export(entry: Entry, commit: str, project_dir: str, scratch: str) -> str:
 
 
 def _git(entry: Entry, folder: str, *arguments: str) -> str:
-    environment = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
     try:
-        done = subprocess.run(
-            ["git", "-c", "protocol.ext.allow=never", *arguments],
-            cwd=folder,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-        )
-    except FileNotFoundError:
-        raise entry.problem(f"{entry.label} needs git.", "Install git and put it on PATH.", "download-failed") from None
-    if done.returncode == 0:
-        return done.stdout
-    raise entry.problem(f"Cannot fetch {entry.label}.", without_credentials(done.stderr.strip()), "download-failed")
+        return git(folder, *arguments)
+    except PlaitError as fault:
+        reason = without_credentials(fault.diagnostics[0].message)
+        raise entry.problem(f"Cannot fetch {entry.label}.", reason, "download-failed") from None

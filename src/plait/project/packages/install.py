@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from plait.files.atomic import write_whole
 from plait.files.text import read_bytes
@@ -40,33 +40,24 @@ def install(
         file = with_addition(file, add)
     declared = read_entries(file, render)
 
-    locked = None if upgrade else lock.read_current(project_dir, declared, render)
-    pins = [] if locked else resolver.resolve(declared, root)
-    entries = locked or [pin.entry for pin in pins]
-    names = [_locked_name(entry) for entry in locked] if locked else [pin.name for pin in pins]
-
-    packages = []
+    locked = [] if upgrade else lock.read_current(project_dir, declared, render)
+    pins = locked or resolver.resolve(declared, root)
     if destination:
-        packages = [
-            placing.Files(entry, name or project_name(folder, entry.label), folder)
-            for entry, name, folder in zip(entries, names, in_parallel(sources.folder, entries), strict=True)
+        folders = in_parallel(sources.folder, [pin.entry for pin in pins])
+        pins = [
+            structs.replace(pin, name=pin.name or project_name(folder, pin.entry.label), folder=folder)
+            for pin, folder in zip(pins, folders, strict=True)
         ]
-        names = [package.name for package in packages]
-    placing.check_names([(entry, name) for entry, name in zip(entries, names, strict=True) if name], root)
-    if destination and (packages or os.path.exists(destination)):
-        placing.check_destination(project_dir, destination, packages)
-        placing.replace_folder(destination, packages)
+    placing.check_names(pins, root)
+    if destination and (pins or os.path.exists(destination)):
+        placing.check_destination(project_dir, destination, pins)
+        placing.replace_folder(destination, pins)
 
     if add and file:
         _save(project_dir, file)
     if not locked and (declared or os.path.exists(os.path.join(project_dir, LOCK_FILE))):
         lock.write(project_dir, declared, pins, environment)
-    return [_report(entry, name, resolver) for entry, name in zip(entries, names, strict=True)]
-
-
-def _locked_name(entry: Entry) -> str:
-    """Empty in the lock files of older dbt versions."""
-    return str(entry.values.get("name") or "")
+    return [_report(pin.entry, pin.name, resolver) for pin in pins]
 
 
 def _save(project_dir: str, file: YamlFile) -> None:

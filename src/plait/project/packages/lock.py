@@ -37,12 +37,13 @@ def fingerprint(entries: list[Entry]) -> str:
     return hashlib.sha1("\n".join(sorted(lines)).encode(), usedforsecurity=False).hexdigest()
 
 
-def read_current(project_dir: str, declared: list[Entry], render: Render) -> list[Entry] | None:
-    """The locked packages, or None when the lock file is missing or was made for another list."""
+def read_current(project_dir: str, declared: list[Entry], render: Render) -> list[Pin]:
+    """The locked packages, or none when the lock file is missing or was made for another list."""
     file = read_if_present(project_dir, LOCK_FILE)
     if file is None or file.mapping().get("sha1_hash") != fingerprint(declared):
-        return None
-    return read_entries(file, render) or None
+        return []
+    # The lock files of older dbt versions have no names.
+    return [Pin(entry, str(entry.values.get("name") or "")) for entry in read_entries(file, render)]
 
 
 def write(project_dir: str, declared: list[Entry], pins: list[Pin], environment: Mapping[str, str]) -> None:

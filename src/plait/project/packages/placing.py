@@ -5,24 +5,17 @@ import re
 import shutil
 from contextlib import ExitStack
 
-from msgspec import Struct
-
 from plait.diagnostics import Place, error
 from plait.files.paths import contains
 from plait.project.packages import cache
 from plait.project.packages.entries import Entry
+from plait.project.packages.resolve import Pin
 
 
-class Files(Struct, frozen=True):
-    entry: Entry
-    name: str
-    folder: str
-
-
-def check_names(named: list[tuple[Entry, str]], root: str) -> None:
+def check_names(pins: list[Pin], root: str) -> None:
     """Each package's name becomes a folder and a namespace."""
     seen: dict[str, Entry] = {}
-    for entry, name in named:
+    for entry, name in [(pin.entry, pin.name) for pin in pins if pin.name]:
         if not re.fullmatch(r"\w[\w. -]*", name):
             raise entry.problem(f"The name {name!r} of {entry.label} cannot be the name of a folder.")
         if name == root:
@@ -34,7 +27,7 @@ def check_names(named: list[tuple[Entry, str]], root: str) -> None:
         seen[name] = entry
 
 
-def check_destination(project_dir: str, destination: str, packages: list[Files]) -> None:
+def check_destination(project_dir: str, destination: str, packages: list[Pin]) -> None:
     """The folder is emptied, so it must hold nothing but installed packages."""
     precious = [project_dir, *(package.folder for package in packages if package.entry.kind == "local")]
     inside = [path for path in precious if contains(destination, os.path.realpath(path))]
@@ -56,7 +49,7 @@ def _is_replaceable(item: os.DirEntry[str]) -> bool:
     return item.name.startswith(".") or item.is_symlink() or os.path.exists(os.path.join(item, "dbt_project.yml"))
 
 
-def replace_folder(destination: str, packages: list[Files]) -> None:
+def replace_folder(destination: str, packages: list[Pin]) -> None:
     """Assemble the packages in a hidden folder inside `destination`, then move them into place by renaming.
 
     The folder itself stays, with its hidden files, since it may be a mount point or hold a .gitkeep.
@@ -87,7 +80,7 @@ def _rename_all(moves: list[tuple[str, str]]) -> None:
         undo.pop_all()
 
 
-def _put(package: Files, path: str, destination: str) -> None:
+def _put(package: Pin, path: str, destination: str) -> None:
     if package.entry.kind != "local":
         shutil.copytree(package.folder, path)
         return

@@ -32,6 +32,7 @@ class Pin(Struct, frozen=True):
     entry: Entry
     name: str
     needs: tuple[Want, ...] = ()
+    folder: str = ""  # Where its files are, once they have been fetched for installing.
 
 
 class _Conflict(Exception):

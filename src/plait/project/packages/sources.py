@@ -5,9 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from msgspec.structs import replace
-
-from plait.diagnostics import Diagnostic, PlaitError, warning
+from plait.diagnostics import Diagnostic, PlaitError, default_place, warning
 from plait.project.packages import cache, git
 from plait.project.packages.download import download
 from plait.project.packages.entries import Entry
@@ -24,7 +22,7 @@ def in_parallel(work: Callable[[Entry], Result], entries: Iterable[Entry]) -> li
         try:
             return work(entry)
         except PlaitError as problem:
-            raise PlaitError(*(replace(one, place=one.place or entry.place) for one in problem.diagnostics)) from None
+            raise default_place(problem, entry.place) from None
 
     with ThreadPoolExecutor(PARALLEL_DOWNLOADS) as pool:
         return list(pool.map(placed, entries))

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from plait.diagnostics import Place, error
+from plait.files.yaml import one_or_many
 
 # The hyphen before a prerelease is optional, since dbt's own versions are written `1.9.0rc1`.
 _REQUIREMENT = r"(>=|<=|>|<|=)?\s*(\d+)\.(\d+)\.(\d+)(?:-?([0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*))?(?:\+[0-9A-Za-z.-]*)?"
@@ -52,7 +53,7 @@ def read_requirements(written: object, place: Place | None = None) -> list[Requi
     if written is None or written == "":
         return []
     requirements = []
-    for text in ",".join(map(str, written if isinstance(written, list | tuple) else [written])).split(","):
+    for text in ",".join(map(str, one_or_many(written))).split(","):
         if requirement := read_requirement(text):
             requirements.append(requirement)
         elif text.strip():
@@ -61,7 +62,7 @@ def read_requirements(written: object, place: Place | None = None) -> list[Requi
     return requirements
 
 
-def satisfies(version: str, requirements: object, place: Place | None = None) -> bool:
-    """Whether a version meets all requirements. One that is malformed is an error at `place`."""
-    (exact,) = read_requirements(version, place)
-    return all(requirement.allows(exact.version) for requirement in read_requirements(requirements, place))
+def satisfies(version: str, requirements: object) -> bool:
+    """Whether a version meets all requirements. One that is malformed is an error."""
+    (exact,) = read_requirements(version)
+    return all(requirement.allows(exact.version) for requirement in read_requirements(requirements))
