@@ -13,7 +13,7 @@ from unittest.mock import patch
 from plait import Project
 from plait.analysis.analyzer import Analyzer
 from plait.warehouses.local import translation
-from plait.warehouses.local.refusals import NotLocal
+from plait.warehouses.results import NotLocal
 
 
 def outcome(query, dialect):
