@@ -5,7 +5,7 @@ import json
 import pytest
 
 from plait import Project
-from plait.api.analysis import columns
+from plait.analysis.analyzer import Analyzer
 
 SALES = {"seeds/sales.csv": "id,state,amount,sold\n1,open,5,2024-01-01\n"}
 FROM = "from {{ ref('sales') }}"
@@ -73,8 +73,9 @@ def test_types_follow_an_edit_and_not_the_built_table(any_project):
     assert errors(any_project) == {}
     any_project.write({"models/a.sql": "select 'one' as n"})
     assert errors(any_project) == {"models/b.sql:1": "invalid-sql"}
-    with Project(any_project.path).open() as invocation:
-        [(name, kind)] = columns(invocation, ["model.shop.a"])["model.shop.a"].columns
+    with Project(any_project.path).open() as opened, Analyzer(opened.session, opened.graph, binds=True) as analyzer:
+        analyzer.analyze(["model.shop.a"])
+        [(name, kind)] = analyzer.table("model.shop.a").columns
     assert (name, kind) in (("n", "VARCHAR"), ("n", "text"))
 
 

@@ -2,15 +2,16 @@
 
 import os
 from collections.abc import Collection
+from functools import partial
 from glob import glob
 from typing import TYPE_CHECKING
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from plait.analysis import check as checking
 from plait.analysis import lineage as tracing
 from plait.analysis.analyzer import Analyzer
-from plait.analysis.facts import Origin, Table
+from plait.analysis.facts import Origin
 from plait.api.invocation import Invocation
 from plait.manifest.nodes import Node
 
@@ -42,14 +43,9 @@ def _to_check(invocation: Invocation, files: Collection[str]) -> list[Node]:
     if not paths:
         return invocation.select(checking.CHECKED_TYPES)
 
-    from plait.graph.selection import select
     from plait.workbench.edits import affected_by_files
 
-    def chosen(terms: list[str]) -> set[str]:
-        options, warn = structs.replace(flags, select=tuple(terms)), invocation.session.warn
-        return select(graph, options, checking.CHECKED_TYPES, invocation.project.root_dir, invocation.state, warn)
-
-    root = invocation.project.root_dir
+    root, chosen = invocation.project.root_dir, partial(invocation.matching, types=checking.CHECKED_TYPES)
     for folder in [path for path in paths if os.path.isdir(os.path.join(root, path))]:
         paths += [
             os.path.normpath(os.path.join(folder, name))
@@ -66,16 +62,6 @@ def check(invocation: Invocation, files: Collection[str] = ()) -> checking.Repor
         report = checking.check(analyzer, nodes)
     report.findings = invocation.scrub(report.findings)
     return report
-
-
-def columns(invocation: Invocation, keys: Collection[str]) -> dict[str, Table]:
-    """What these models, snapshots, seeds and sources will have after a build, by unique id.
-
-    A table's `columns` are its names and types. A type is empty if it is unknown, and `gap` says why there may be more.
-    """
-    with _analyzer(invocation, binds=True) as analyzer:
-        analyzer.analyze(keys)
-        return {key: analyzer.table(key) for key in keys}
 
 
 def lineage(invocation: Invocation, subject: str, *, downstream: bool, depth: int | None) -> tracing.Trace:

@@ -31,7 +31,7 @@ def costs(project: Project, *, days: int = 30, top: int = 10, **report: Any) -> 
     >>> costs(Project(), projects=["shop-prod"], region="eu").models[0].cost
     """
     with project.open("show") as invocation:
-        context = Context(invocation.session, None)
+        context = Context(invocation.session)
         toolkit = context["plait"]
         sql = toolkit["cost_summary"](toolkit["cost_report"](days=days, **report), int(top))
         rows = invocation.session.access.execute(context, sql, fetch=True).rows

@@ -21,7 +21,7 @@ from plait.diff.comparison import comparer_for
 from plait.diff.edges import COMPARED_TYPES
 from plait.diff.estimate import estimate
 from plait.diff.keys import Keys
-from plait.diff.report import Diff, Model, Settings
+from plait.diff.report import Diff, Example, Model, Settings
 from plait.diff.scratch import Scratch
 from plait.diff.state_version import state_version
 from plait.diff.versions import Version
@@ -73,9 +73,7 @@ def diff(
     found.notes = project.scrub(found.notes)
     for model in found.models:
         model.notes, model.errors = project.scrub(model.notes), project.scrub(model.errors)
-        model.examples = [
-            type(each)(each.kind, *project.scrub((each.key, each.old, each.new))) for each in model.examples
-        ]
+        model.examples = [Example(each.kind, *project.scrub((each.key, each.old, each.new))) for each in model.examples]
     return found
 
 
@@ -166,7 +164,7 @@ def _scans(relations: Sequence[Relation], settings: Settings) -> list[partial[st
 def _of_targets(invocation: Invocation, against: str, settings: Settings) -> Diff:
     session, graph = invocation.session, invocation.graph
     other = _in_target(invocation, against)
-    comparer = comparer_for(Context(session, None))
+    comparer = comparer_for(Context(session))
     if apart := [key for key in comparer.server_keys if session.target.get(key) != other.target.get(key)]:
         message = f"The targets have another `{apart[0]}`, and a diff reads both through one connection."
         raise error("diff", message, hint="Build both in one warehouse, in two schemas or databases.")

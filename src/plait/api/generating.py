@@ -3,11 +3,17 @@
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
+from plait.analysis.analyzer import Analyzer
 from plait.api.catalog import read_catalog
 from plait.api.invocation import Invocation
+from plait.api.workbench import node_named
 from plait.context.context import Context
 from plait.diagnostics import PlaitError, did_you_mean, error
 from plait.generate.drafts import Draft, Generated
+from plait.generate.properties import Properties
+from plait.generate.sources import add_source
+from plait.generate.staging import add_staging_models
+from plait.generate.unit_test import add_unit_test
 from plait.manifest.details import SourceTable
 from plait.manifest.nodes import REFERABLE, Node
 
@@ -16,8 +22,6 @@ def sources(
     invocation: Invocation, schemas: Sequence[str], database: str | None, name: str | None, tables: Sequence[str]
 ) -> Generated:
     """With no schemas, those of the project's sources."""
-    from plait.generate.sources import add_source
-
     session, draft = invocation.session, Draft(invocation.project.root_dir)
     if name and len(schemas) != 1:
         raise error("bad-option", "A source's name needs one schema to go with it.")
@@ -91,9 +95,6 @@ def _own(invocation: Invocation, types: set[str]) -> list[Node]:
 
 
 def staging(invocation: Invocation) -> Generated:
-    from plait.analysis.analyzer import Analyzer
-    from plait.generate.staging import add_staging_models
-
     draft = Draft(invocation.project.root_dir)
     with Analyzer(invocation.session, invocation.graph, binds=True) as analyzer:
         add_staging_models(draft, analyzer, _own(invocation, {"source"}))
@@ -101,9 +102,6 @@ def staging(invocation: Invocation) -> Generated:
 
 
 def properties(invocation: Invocation, *, contract: bool, tests: bool) -> Generated:
-    from plait.analysis.analyzer import Analyzer
-    from plait.generate.properties import Properties
-
     draft, flags = Draft(invocation.project.root_dir), invocation.flags
     nodes = _own(invocation, {*REFERABLE, *(["source"] if flags.select or flags.selector else [])})
     with Analyzer(invocation.session, invocation.graph, binds=True) as analyzer:
@@ -112,10 +110,6 @@ def properties(invocation: Invocation, *, contract: bool, tests: bool) -> Genera
 
 
 def unit_test(invocation: Invocation, model: str, name: str | None) -> Generated:
-    from plait.analysis.analyzer import Analyzer
-    from plait.api.workbench import node_named
-    from plait.generate.unit_test import add_unit_test
-
     draft, node = Draft(invocation.project.root_dir), node_named(invocation, model)
     if node.package_name != invocation.manifest.project_name:
         raise error("unit-test", f"{node.name} belongs to the package {node.package_name}.")

@@ -1,7 +1,7 @@
 """One use of a project, from loading its settings to closing its connections."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from datetime import UTC, datetime
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -124,17 +124,23 @@ class Invocation:
 
     def select(self, types: Collection[str]) -> list[Node]:
         """The nodes of these types that the options select, by unique id."""
-        from plait.graph.selection import default_selector, select
+        from plait.graph.selection import default_selector
 
         if name := default_selector(self.graph, self.flags):
             self.output.log(f"Using default selector {name}")
         if self.flags.selector and (self.flags.select or self.flags.exclude):
             self.output.log("With --selector, --select and --exclude have no effect.", "warn")
-        selected = select(self.graph, self.flags, types, self.project.root_dir, self.state, self.output.warn)
-        nodes = [self.graph.nodes[key] for key in sorted(selected)]
+        nodes = [self.graph.nodes[key] for key in sorted(self.matching(self.flags.select, types))]
         if waiting := [each for each in self.manifest.warnings if each.about is not None]:
             self._warn_about(nodes, waiting, is_selective=bool(name) or self.flags.is_selective)
         return nodes
+
+    def matching(self, terms: Iterable[str], types: Collection[str]) -> set[str]:
+        """The unique ids that the options would select with these terms for `--select`."""
+        from plait.graph.selection import select
+
+        flags = structs.replace(self.flags, select=tuple(terms))
+        return select(self.graph, flags, types, self.project.root_dir, self.state, self.output.warn)
 
     def _warn_about(self, selected: list[Node], warnings: list[Diagnostic], *, is_selective: bool) -> None:
         """A command for the whole project also tells of what no command builds, such as sources and leftovers."""

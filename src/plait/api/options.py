@@ -67,8 +67,8 @@ def make_flags(which: str, options: Mapping[str, Any]) -> Flags:
         kind = _KINDS.get(name)
         if kind and value is not None and not isinstance(value, kind):
             raise TypeError(f"`{name}` takes a {kind.__name__}, not {value!r}.")
-    given = {name: _READERS.get(name, _unchanged)(value) for name, value in options.items() if value is not None}
-    flags = Flags(which=which, **given)
+    given = {name: value for name, value in options.items() if value is not None}
+    flags = Flags(which=which, **given | {name: read(given[name]) for name, read in _READERS.items() if name in given})
     start, end = flags.event_time_start, flags.event_time_end
     if (start is None) != (end is None):
         raise error("bad-option", "--event-time-start and --event-time-end go together.", hint="Give both.")
@@ -77,10 +77,6 @@ def make_flags(which: str, options: Mapping[str, Any]) -> Flags:
     if flags.warn_error and flags.warn_error_options:
         raise error("bad-option", "--warn-error and --warn-error-options exclude each other.", hint="Give one.")
     return flags
-
-
-def _unchanged(value: Any) -> Any:
-    return value
 
 
 def as_tuple(value: Words) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import msgspec
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from plait.api.histograms import Bin, bin_edges, bin_of, bins, is_finite
 from plait.api.invocation import Invocation
@@ -16,7 +16,6 @@ from plait.context.toolkit.columns import columns_of, not_built
 from plait.context.toolkit.profile import Profiled, profiled
 from plait.diagnostics import Diagnostic, error
 from plait.graph.methods import label_of
-from plait.graph.selection import select
 from plait.manifest.nodes import REFERABLE, Node
 from plait.run.results import NodeResult
 from plait.run.scheduler import run_interruptibly
@@ -66,15 +65,14 @@ class Profiles(Struct):
 
 def profile_selected(invocation: Invocation) -> Profiles:
     """Here a source may be named without `source:`."""
-    flags, graph = invocation.flags, invocation.graph
+    graph = invocation.graph
     taken = {node.name for node in graph.nodes.values() if node.resource_type in REFERABLE}
     sources = {}
     for node in invocation.manifest.of_type("source"):
         sources[label_of(node)] = f"source:{label_of(node)}"
         sources[node.name] = f"source:*.{node.name}"
-    words = tuple(word if word in taken else sources.get(word, word) for word in flags.select)
-    root, warn = invocation.project.root_dir, invocation.session.warn
-    selected = select(graph, structs.replace(flags, select=words), PROFILED_TYPES, root, invocation.state, warn)
+    terms = [word if word in taken else sources.get(word, word) for word in invocation.flags.select]
+    selected = invocation.matching(terms, PROFILED_TYPES)
     if not selected:
         raise error("nothing-to-do", "No model, seed, snapshot or source is selected.", hint="`plait ls` lists them.")
     return profile_nodes(invocation, [graph.nodes[key] for key in graph.order if key in selected])

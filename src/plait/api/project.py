@@ -139,22 +139,25 @@ class Project(ProjectFolder):
 
     def call(self, macro: str, /, *args: Any, **kwargs: Any) -> Any:
         """What a macro returns. If it succeeds, its open transaction is committed."""
-        from plait.api.running import run_operation
+        from plait.api.running import run_macro
 
         with self.open("run-operation") as invocation:
-            return _only(run_operation(invocation, macro, args, kwargs, artifacts=False)).value
+            return _only(run_macro(invocation, macro, args, kwargs)).value
 
     def run_operation(
         self, macro: str = "", args: Mapping[str, Any] | None = None, *, sql: str = "", **options: Unpack[Options]
     ) -> "RunResults":
         """Like `call`, or for `sql`, but a failure is a result and the artifacts are written."""
+        from plait.api.running import run_operation
+
         arguments = {"sql": sql} if sql else {"macro": macro, "args": dict(args or {})}
-        return self._operate(**options, arguments=arguments)
+        with self.open("run-operation", **options, arguments=arguments) as invocation:
+            return run_operation(invocation)
 
     def retry(self, **options: Unpack[Options]) -> "RunResults":
         """Run what the last command failed, skipped or never reached, with that command's options."""
         from plait.api.retrying import plan_retry
-        from plait.api.running import run_command
+        from plait.api.running import run_command, run_operation
         from plait.run.results import RunResults
 
         given: dict[str, Any] = self.options | dict(options)
@@ -163,9 +166,9 @@ class Project(ProjectFolder):
             retry = plan_retry(folder, invocation.project.target_path, given)
         if retry.unfinished == {}:
             return RunResults()
-        if retry.which == "run-operation":
-            return self._operate(**retry.options)
         with self.open(retry.which, **{"state": None} | retry.options) as invocation:
+            if retry.which == "run-operation":
+                return run_operation(invocation)
             return run_command(invocation, retry.unfinished)
 
     def check(self, select: Words = (), *, files: Iterable[Path] = (), **options: Unpack[Options]) -> "Report":
@@ -273,9 +276,10 @@ class Project(ProjectFolder):
 
     def coverage(self, select: Words = (), **options: Unpack[Options]) -> "tuple[RunResults, list[MacroCoverage]]":
         """Run tests, and say which macros and branches they reach."""
-        from plait.api import workbench
+        from plait.api.workbench import coverage
 
-        return workbench.coverage(self, select=select, **options)
+        with self.open("test", select=select, **options) as invocation:
+            return coverage(invocation)
 
     def watch(
         self, which: str, select: Words = (), *, stop: Event | None = None, **options: Unpack[Options]
@@ -312,15 +316,6 @@ class Project(ProjectFolder):
 
         with self.open(which, **options) as invocation:
             return run_command(invocation)
-
-    def _operate(self, **options: Any) -> "RunResults":
-        from plait.api.running import run_operation, run_sql_operation
-
-        with self.open("run-operation", **options) as invocation:
-            arguments = invocation.flags.arguments
-            if arguments.get("sql"):
-                return run_sql_operation(invocation, arguments["sql"])
-            return run_operation(invocation, arguments["macro"], (), arguments.get("args") or {}, artifacts=True)
 
 
 def _only(results: "RunResults") -> "NodeResult":

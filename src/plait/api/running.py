@@ -17,6 +17,7 @@ from plait.run import journal, receipts, runners
 from plait.run.artifacts import write_run_results, write_sources
 from plait.run.execution import Execution
 from plait.run.results import NodeResult, RunResults
+from plait.run.scheduler import run_interruptibly
 from plait.run.task import Runner, Task
 
 # Entries of an earlier run_results.json by unique id: the nodes that `retry` runs, in place of a selection.
@@ -109,25 +110,25 @@ def run_direct(invocation: Invocation) -> RunResults:
     return _run_alone(invocation, _operation("sql_operation", invocation.project.root.name), runners.show_direct)
 
 
-def run_sql_operation(invocation: Invocation, sql: str) -> RunResults:
-    results = _run_alone(invocation, invocation.compiler.inline(sql), runners.run_statements)
+def run_operation(invocation: Invocation) -> RunResults:
+    """`run-operation`, with the `sql`, or the `macro` and `args`, of the flags' arguments."""
+    given = invocation.flags.arguments
+    if sql := given.get("sql"):
+        results = _run_alone(invocation, invocation.compiler.inline(sql), runners.run_statements)
+    else:
+        results = run_macro(invocation, given["macro"], (), given.get("args") or {})
     _write_artifacts(invocation, results)
     return results
 
 
-def run_operation(
-    invocation: Invocation, name: str, args: tuple[Any, ...], kwargs: dict[str, Any], *, artifacts: bool
-) -> RunResults:
+def run_macro(invocation: Invocation, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> RunResults:
     """Call a macro, and commit what it leaves open if it succeeds."""
     from plait.run.operations import call_macro, find_macro
 
     _add_materializations(invocation)
     macro = find_macro(invocation.session, name)
     runner = partial(call_macro, macro=macro, args=args, kwargs=kwargs)
-    results = _run_alone(invocation, _operation("macro", macro.package, macro.name), runner)
-    if artifacts:
-        _write_artifacts(invocation, results)
-    return results
+    return _run_alone(invocation, _operation("macro", macro.package, macro.name), runner)
 
 
 @contextmanager
@@ -164,8 +165,6 @@ def _operation(prefix: str, package: str, name: str = "inline_query") -> Node:
 
 
 def _run_alone(invocation: Invocation, node: Node, runner: Runner) -> RunResults:
-    from plait.run.scheduler import run_interruptibly
-
     task = Task(invocation.session, invocation.compiler, node)
     result = run_interruptibly(lambda: task.attempt(runner), invocation.session.access.cancel)
     _announce(invocation, result)

@@ -54,15 +54,13 @@ def macros(
         return found
 
 
-def coverage(project: ProjectFolder, **options: Any) -> "tuple[RunResults, list[MacroCoverage]]":
+def coverage(invocation: Invocation) -> "tuple[RunResults, list[MacroCoverage]]":
     """Run the selected tests of every kind, and say what they reach of each of the root project's macros."""
     from plait.api.running import run_command
     from plait.workbench.coverage import CoverageBuilder
 
-    with project.open("test", **options) as invocation:
-        invocation.parse()
-        invocation.session.registry.builder = builder = CoverageBuilder()
-        return run_command(invocation), builder.report(invocation.session)
+    invocation.session.registry.builder = builder = CoverageBuilder()
+    return run_command(invocation), builder.report(invocation.session)
 
 
 def console(project: ProjectFolder, model: str | None = None, **options: Any) -> "Console":

@@ -3,18 +3,18 @@
 import os
 import signal
 import sys
+from contextlib import suppress
 from importlib import import_module
 
 import click
 
-from plait.cli.options import GLOBAL, OPTIONS, find_project_dir
-from plait.version import VERSION_TEXT
+from plait.cli.options import GLOBAL, OPTIONS, find_project_dir, version_option
 
 # A name, and the module below cli/commands/ whose `command` it is. `module:name` picks another attribute.
 COMMANDS = {
     "init": "init",
     "generate": "generate",
-    "deps": "deps",
+    "deps": "project:deps",
     "debug": "debug",
     "build": "nodes:build",
     "run": "nodes:run",
@@ -23,26 +23,26 @@ COMMANDS = {
     "test": "nodes:test",
     "retry": "nodes:retry",
     "clone": "nodes:clone",
-    "source": "source",
+    "source": "nodes:source",
     "run-operation": "run_operation",
-    "parse": "parse",
+    "parse": "project:parse",
     "compile": "compile",
     "show": "show",
     "query": "query",
     "ls": "ls",
     "explain": "explain",
-    "macros": "macros",
-    "console": "console",
+    "macros": "macros:macros",
+    "console": "macros:console",
     "check": "check",
     "lineage": "lineage",
     "impact": "impact",
     "diff": "diff",
-    "rename": "rename",
-    "lsp": "lsp",
+    "rename": "editor:rename",
+    "lsp": "editor:lsp",
     "profile": "profile",
     "cost": "cost",
     "docs": "docs",
-    "clean": "clean",
+    "clean": "project:clean",
     "completion": "completion",
 }
 ALIASES = {"list": "ls"}
@@ -82,7 +82,7 @@ class Commands(click.Group):
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
-@click.version_option("", "--version", "-V", "-v", message=VERSION_TEXT)
+@version_option()
 def cli() -> None:
     """Plait builds dbt projects. `plait COMMAND --help` lists a command's options."""
 
@@ -114,8 +114,6 @@ def _prepare_process() -> None:
         getattr(sys, name).reconfigure(errors="backslashreplace")
     # As in dbt, .env may hold the DBT_ variables that stand for options.
     if os.path.isfile(os.path.join(folder := find_project_dir(), ".env")):
-        from contextlib import suppress
-
         from plait.diagnostics import PlaitError
         from plait.project.load import load_environment
 

@@ -10,35 +10,19 @@ Shared options are named from `cli.options.OPTIONS`, and reach the command insid
 
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import click
 
-from plait.cli.options import GLOBAL, OPTIONS, Words, click_option, find_project_dir
-from plait.version import VERSION_TEXT
-
-if TYPE_CHECKING:
-    from plait.api.project import Project
-    from plait.cli.output import Output
-
+from plait.api.project import Project
+from plait.cli.options import GLOBAL, OPTIONS, Words, click_option, find_project_dir, version_option
+from plait.cli.output import Output
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-
-def _print_version(context: click.Context, parameter: click.Parameter, wanted: bool) -> None:
-    if wanted:
-        click.echo(VERSION_TEXT)
-        context.exit()
-
 
 # Options that only the output reads, and those that templates can see as well.
 OUTPUT_ONLY = ("log_level", "log_level_file", "log_format_file", "log_file_max_bytes")
 OUTPUT_TOO = ("quiet", "debug", "print", "use_colors", "log_format", "log_path")
-
-
-VERSION = click.Option(
-    ["--version", "-V", "-v"], is_flag=True, is_eager=True, hidden=True, expose_value=False, callback=_print_version
-)
 
 
 class Command(click.Command):
@@ -77,11 +61,10 @@ def plait_command(name: str, *shared: str, data: bool = False) -> Callable[[Call
             project, out = _open(given, data)
             return out.conclude(name, lambda: function(project, out, **values))
 
-        own = list(reversed(getattr(function, "__click_params__", [])))
-        own.append(VERSION)
-        return Command(
-            name, callback=callback, params=own + [click_option(key) for key in names], help=function.__doc__
-        )
+        command = click.command(name, Command)(function)
+        command.callback = callback
+        command.params += map(click_option, names)
+        return version_option(hidden=True)(command)
 
     return decorate
 
@@ -91,10 +74,7 @@ def output_option(*forms: str) -> Callable[[Function], Function]:
     return click.option("--output", type=click.Choice(forms, False), default=forms[0], help="The form to print.")
 
 
-def _open(given: dict[str, Any], data: bool) -> "tuple[Project, Output]":
-    from plait.api.project import Project
-    from plait.cli.output import Output
-
+def _open(given: dict[str, Any], data: bool) -> tuple[Project, Output]:
     if os.environ.get("DBT_NO_PRINT", "").lower() in ("1", "true", "t", "yes", "y", "on"):  # DBT_PRINT's old opposite.
         given.setdefault("print", False)
     shown = {key: given.pop(key) for key in OUTPUT_ONLY if key in given}

@@ -1,12 +1,14 @@
 """Every option that commands share, as a table. Each flag of dbt Core works, has no effect here, or is refused."""
 
 import os
+from functools import cache, partial
 from typing import Any, Literal
 
 import click
 from msgspec import Struct
 
 from plait.project.flags import INDIRECT_MODES
+from plait.version import VERSION_TEXT
 
 LOG_LEVELS = ("debug", "info", "warn", "error", "none")
 LOG_FORMATS = ("text", "debug", "json", "default")
@@ -167,6 +169,7 @@ OPTIONS = _GLOBAL | {
 }
 # Names that dbt has deprecated but still reads.
 OLD_VARIABLES = {"defer": "DEFER_TO_STATE", "favor_state": "FAVOR_STATE_MODE", "state": "ARTIFACT_STATE_PATH"}
+version_option = partial(click.version_option, "", "--version", "-V", "-v", message=VERSION_TEXT)
 
 
 class Words(click.Option):
@@ -178,6 +181,7 @@ def variables(name: str) -> list[str]:
     return [prefix + suffix for suffix in suffixes for prefix in ("DBT_ENGINE_", "DBT_")]
 
 
+@cache
 def click_option(name: str) -> click.Option:
     """An option that is `None`, or empty, when it is not given."""
     option = OPTIONS[name]

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pprint import pformat
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from plait.api import workbench
+from plait.api.project import Project
 from plait.cli.terminal import Terminal
 from plait.compile.compiler import Compiler, compiler_of
 from plait.context.context import Context
@@ -17,9 +18,6 @@ from plait.diagnostics import PlaitError, did_you_mean, error, warning
 from plait.diagnostics.text import shortened, trail
 from plait.run.text_table import table
 from plait.workbench.console import Console, is_unfinished
-
-if TYPE_CHECKING:
-    from plait.api.project import Project
 
 ROWS_SHOWN = 20
 ITEMS_SHOWN = 1000
@@ -38,7 +36,7 @@ COMMANDS = ("sql", "locals", "model", "where", "continue", "quit", "help")
 _HABITS = {"help": ":help", "?": ":help", **dict.fromkeys(("quit", "exit", "quit()", "exit()", "\\q"), ":quit")}
 
 
-def converse(project: "Project", out: Terminal, model: str | None) -> int:
+def converse(project: Project, out: Terminal, model: str | None) -> int:
     """With piped input, the exit code says whether every line worked."""
     prompt = _Prompt(
         out, workbench.console(project, model), model or "plait", lambda name: workbench.console(project, name)

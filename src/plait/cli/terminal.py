@@ -4,10 +4,12 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from decimal import Decimal
 from threading import RLock
 from typing import TYPE_CHECKING, Any
 
 import click
+import msgspec
 from msgspec.structs import replace
 
 from plait.api.secrets import Scrubber
@@ -83,9 +85,8 @@ class Terminal:
             self._show(line.formatted("json" if self.is_json else "text", self._invocation_id), stream)
 
     def json(self, value: Any, event: str = "PrintEvent", **data: Any) -> None:
-        from msgspec.json import format
-
-        self.result(format(JSON.encode(self.scrub(value))).decode(), event, **data)
+        plain = msgspec.to_builtins(value, builtin_types=[Decimal], enc_hook=str)  # Secrets are not found in structs.
+        self.result(msgspec.json.format(JSON.encode(self.scrub(plain))).decode(), event, **data)
 
     def write(self, line: Line, *, on_screen: bool = True) -> None:
         rank = RANKS[line.level]

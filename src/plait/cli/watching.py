@@ -1,23 +1,21 @@
 """`--watch` and `--coverage`, which change how `compile`, `build` and `test` run and end."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from plait.api.project import Project
+from plait.cli.output import Output
 from plait.diagnostics import PlaitError
-
-if TYPE_CHECKING:
-    from plait.api.project import Project
-    from plait.cli.output import Output
-    from plait.run.results import RunResults
+from plait.run.results import RunResults
 
 watch_option = click.option("--watch", is_flag=True, help="Keep going: on each save, rerun what the edit affects.")
 coverage_option = click.option("--coverage", is_flag=True, help="List the macros and branches that no test reached.")
 
 
 def keep_running(
-    project: "Project", out: "Output", which: str, report: Callable[["RunResults"], int], **arguments: Any
+    project: Project, out: Output, which: str, report: Callable[[RunResults], int], **arguments: Any
 ) -> int:
     """`report` prints a run's ending. Ctrl-C between runs is the ordinary way out."""
     from plait.api.workbench import watch
@@ -39,10 +37,8 @@ def keep_running(
     return 0
 
 
-def test_with_coverage(project: "Project", out: "Output") -> int:
-    from plait.api.workbench import coverage
-
-    results, macros = coverage(project)
+def test_with_coverage(project: Project, out: Output) -> int:
+    results, macros = project.coverage()
     code = out.summary(results)
     branches = sum(macro.branches for macro in macros)
     taken = branches - sum(len(macro.missed) for macro in macros)

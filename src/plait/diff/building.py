@@ -1,12 +1,13 @@
 """Where each version reads a node's parents, and building a node in scratch."""
 
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
-from msgspec import Struct, structs
+from msgspec import structs
 
 from plait.compile.compiler import Compiler
 from plait.context.context import Context
+from plait.context.session import Session
 from plait.diagnostics import PlaitError, error
 from plait.diff.comparison import comparer_for
 from plait.diff.scratch import Scratch
@@ -19,29 +20,13 @@ from plait.run.task import Task
 from plait.warehouses.statements import split_statements, writes_lasting
 
 
-class _Copies(Struct):
-    """One version's relations, by unique id."""
-
-    first: dict[str, Node] = {}
-    second: dict[str, Node] = {}  # From another run of the same code.
-
-
 class Builder:
     """Both versions read an unchanged node from one place. Any other, each builds for itself."""
 
-    def __init__(
-        self,
-        old: Version,
-        new: Version,
-        scratch: Scratch,
-        deferred: Mapping[str, Node],
-        *,
-        as_views: bool,
-        favor_state: bool,
-    ) -> None:
-        self._old, self._new, self._scratch, self._deferred = old, new, scratch, deferred
-        self._as_views, self._favor_state = as_views, favor_state
-        self._copies = {old: _Copies(), new: _Copies()}
+    def __init__(self, session: Session, old: Version, new: Version, scratch: Scratch, *, as_views: bool) -> None:
+        self._old, self._new, self._scratch, self._as_views = old, new, scratch, as_views
+        self._deferred, self._favor_state = session.deferred, session.flags.favor_state
+        self._copies: dict[tuple[Version, str, bool], Node] = {}  # By version, unique id and whether it was run again.
         self._shared: dict[str, Node] = {}
         self.unchanged: set[str] = set()
         self._locks: dict[object, threading.Lock] = {}
@@ -50,8 +35,8 @@ class Builder:
 
     def share(self, key: str, *, as_built: bool = False) -> None:
         """The node's rows are the same in both versions. `as_built` has them read from scratch."""
-        if as_built and key in self._copies[self._new].first:
-            self._shared[key] = self._copies[self._new].first[key]
+        if as_built and (copy := self._copies.get((self._new, key, False))):
+            self._shared[key] = copy
         self.unchanged.add(key)
 
     def places(self, version: Version, key: str, *, builds: bool = True, again: bool = False) -> Places:
@@ -65,9 +50,8 @@ class Builder:
                 pending += missing
             else:
                 self._build_parent(version, pending.pop())
-        second = self._copies[version].second if again else {}
         return {
-            parent: (parent not in self.unchanged and second.get(parent))
+            parent: (again and parent not in self.unchanged and self._copies.get((version, parent, True)))
             or self._find(version, parent)
             or self._new.nodes.get(parent, version.nodes[parent])
             for parent in parents
@@ -89,7 +73,7 @@ class Builder:
 
     def _find(self, version: Version, key: str) -> Node | None:
         if key not in self.unchanged:
-            return self._copies[version].first.get(key)
+            return self._copies.get((version, key, False))
         if key not in self._shared and (found := next(self._standing(key), None)):
             self._shared.setdefault(key, found)
         return self._shared.get(key)
@@ -105,7 +89,7 @@ class Builder:
                 yield node
 
     def exists(self, node: Node) -> bool:
-        adapter = Context(self._new.session, None)["adapter"]
+        adapter = Context(self._new.session)["adapter"]
         return not node.is_ephemeral and adapter.get_relation(node.database, node.schema, node.alias) is not None
 
     def _build_parent(self, version: Version, key: str) -> None:
@@ -124,11 +108,10 @@ class Builder:
 
     def build(self, version: Version, key: str, *, again: bool = False) -> Node:
         """Where the node's rows are then. With `again`, they come from a second run."""
-        copies = self._copies[version].second if again else self._copies[version].first
         with self._locks.setdefault((version, key), threading.Lock()):
-            if key not in copies:
-                copies[key] = self._stored(version, key) or self._run(version, key, again)
-        return copies[key]
+            if (version, key, again) not in self._copies:
+                self._copies[version, key, again] = self._stored(version, key) or self._run(version, key, again)
+        return self._copies[version, key, again]
 
     def _stored(self, version: Version, key: str) -> Node | None:
         node = version.stored.get(key)

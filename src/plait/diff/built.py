@@ -29,7 +29,7 @@ def named_relation(session: Session, name: str) -> tuple[Relation, Node | None]:
     names = [session.dialect.stored_name(part, quoted=False) for part in parts]
     here = [session.target.get("database"), session.target["schema"]][: 3 - len(names)]
     quoted = dict.fromkeys(("database", "schema", "identifier")[len(here) :], True)
-    relation = Context(session, None)["api"]["Relation"].create(*here, *names)
+    relation = Context(session)["api"]["Relation"].create(*here, *names)
     return relation.quote(**quoted), None
 
 
@@ -46,7 +46,7 @@ def compare_built(
     """A relation that is missing makes the other one added or removed."""
     if old.render().lower() == new.render().lower() and (old == new or not session.dialect.case_sensitive):
         raise error("diff", f"Both sides are called {new.render()}, so one connection cannot tell them apart.")
-    context, notes = Context(session, None), list[str]()
+    context, notes = Context(session), list[str]()
     tables = [describe(context, relation) for relation in (old, new)]
     if not any(table.types for table in tables):
         raise error("diff", f"Neither {old.render()} nor {new.render()} exists.")

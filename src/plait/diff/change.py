@@ -40,9 +40,7 @@ class Change:
         self.reach = Reach(old, new)
         self._keys = Keys(session.manifest, settings.key)
         # With a filter, views let the warehouse read only the rows that are asked for.
-        self._builder = Builder(
-            old, new, scratch, session.deferred, as_views=bool(settings.where), favor_state=session.flags.favor_state
-        )
+        self._builder = Builder(session, old, new, scratch, as_views=bool(settings.where))
         self._inputs: dict[str, Input] = {}  # For nodes that differ in some columns only.
         self._doubts: dict[str, str] = {}  # By node: the name of one, itself or upstream, that was not compared.
 
@@ -167,7 +165,7 @@ class Change:
         return not can_differ(now.sql, session.dialect, inputs)
 
     def _context(self) -> Context:
-        return Context(self._new.session, None)
+        return Context(self._new.session)
 
     def _table(self, version: Version, key: str, where: str = "", *, again: bool = False) -> Table:
         place = self._builder.build(version, key, again=again)

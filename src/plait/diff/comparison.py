@@ -78,7 +78,7 @@ class Comparison:
     def count(self, key: Sequence[str], unstable: Collection[str] = ()) -> Model:
         """How many rows and values differ."""
         columns = self._columns(unstable)
-        compared = [column for column in columns if column.old_type and column.new_type and not column.set_apart]
+        compared = [column for column in columns if column.is_compared]
         key = key if set(key) <= {column.name for column in compared} else ()
         old_order = [name for name in self._old.types if name in self.shared.values()]
         is_reordered = old_order != [self.shared[name] for name in self._new.types if name in self.shared]

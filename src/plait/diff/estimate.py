@@ -15,7 +15,7 @@ def estimate(
     session: Session, diff: Diff, queries: Iterable[Callable[[], str]], settings: Settings, meaning: str
 ) -> None:
     """Say it before anything runs, and note it in the diff. `meaning` has a place for the amount."""
-    comparer = comparer_for(Context(session, None))
+    comparer = comparer_for(Context(session))
     if not comparer.can_estimate:
         if settings.estimate_only:
             raise error("bad-option", f"A {session.dialect.name} target gives no estimate of what a query reads.")

@@ -25,6 +25,10 @@ class Column(Struct, kw_only=True):
     set_apart: Literal["ignored", "unstable"] | None = None  # Why its values were not compared.
 
     @property
+    def is_compared(self) -> bool:
+        return bool(self.old_type and self.new_type and not self.set_apart)
+
+    @property
     def is_retyped(self) -> bool:
         """Also true of one that was added or removed."""
         return self.old_type != self.new_type

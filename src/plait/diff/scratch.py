@@ -7,7 +7,6 @@ import threading
 import time
 from collections import Counter
 from secrets import token_hex
-from types import TracebackType
 from typing import Self
 from zlib import crc32
 
@@ -35,11 +34,11 @@ class Scratch:
         self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
-        names = Context(self._session, None)["adapter"].list_schemas(self._database)
+        names = Context(self._session)["adapter"].list_schemas(self._database)
         self._drop([name for name in names if _is_abandoned(name)])
         return self
 
-    def __exit__(self, kind: object, problem: object, trace: TracebackType | None) -> None:
+    def __exit__(self, *_: object) -> None:
         self._session.access.resume()
         self._drop(self._schemas[::-1])
 
@@ -51,7 +50,7 @@ class Scratch:
                 # Noted first: the schema may come to exist although the answer is lost.
                 self._schemas.append(f"{self._prefix}_{number}")
                 schema = self._session.access.relation(self._database, self._schemas[-1])
-                adapter = Context(self._session, None)["adapter"]
+                adapter = Context(self._session)["adapter"]
                 try:
                     adapter.create_schema(schema)
                 except PlaitError as problem:
@@ -66,7 +65,7 @@ class Scratch:
         for name in names:
             access.release()
             try:
-                Context(self._session, None)["adapter"].drop_schema(access.relation(self._database, name))
+                Context(self._session)["adapter"].drop_schema(access.relation(self._database, name))
             except PlaitError as problem:
                 message = f"The scratch schema {name} could not be dropped: {problem.diagnostics[0].message}"
                 self._session.output.emit(warning("scratch-left", message, hint="The next diff tries again."))

@@ -20,7 +20,7 @@ def unstable_columns(found: Model, reruns: list[Callable[[], Comparison]]) -> se
         # Equal counts mean the same rows each time. Either way, more changes than those are real.
         if was and now and column.changed <= (was if was == now else was + now):
             unstable.add(column.name)
-    compared = {column.name for column in found.columns if column.old_type and column.new_type and not column.set_apart}
+    compared = {column.name for column in found.columns if column.is_compared}
     return set() if len(compared) > 1 and unstable >= compared else unstable
 
 

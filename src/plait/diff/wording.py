@@ -2,11 +2,10 @@
 
 from collections import Counter
 from decimal import Decimal
-from itertools import takewhile
 
 from msgspec import Struct
 
-from plait.diagnostics.text import percent
+from plait.diagnostics.text import percent, shared_start
 from plait.diff.report import Column, Diff, Example, Model
 
 LONGEST_VALUE, LONGEST_ROW = 60, 100
@@ -35,8 +34,8 @@ def title(diff: Diff) -> str:
 
 
 def verdict(diff: Diff) -> str:
-    counts = Counter(model.status for model in diff.models)
-    listed = ", ".join(f"{count} {status}" for status in _STATUSES for name, count in counts.items() if name == status)
+    counts = Counter[str](model.status for model in diff.models)
+    listed = ", ".join(f"{counts[status]} {status}" for status in _STATUSES if counts[status])
     if not diff.is_equal:
         return f"{listed}."
     apart = sum(column.set_apart is not None for model in diff.models for column in model.columns)
@@ -146,8 +145,7 @@ def _example(model: Model, example: Example) -> list[list[str]]:
     rows = []
     for name, old_value in example.old.items():
         # Of two long values, the part where they differ is shown.
-        pairs = zip(old_value or "", example.new[name] or "", strict=False)
-        alike = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+        alike = shared_start(old_value or "", example.new[name] or "")
         start = alike - 20 if alike >= LONGEST_VALUE else 0
         rows.append([example.kind, key, name, _value(old_value, start), _value(example.new[name], start), ""])
     return rows

@@ -100,7 +100,7 @@ class WrittenNames:
         """Empty on an engine that has none."""
         session = self._session
         try:
-            [[name]] = session.access.execute(Context(session, None), "select current_schema()", fetch=True).rows
+            [[name]] = session.access.execute(Context(session), "select current_schema()", fetch=True).rows
         except PlaitError:
             return ""
         return name or ""

@@ -12,6 +12,7 @@ import duckdb
 from msgspec import structs
 
 from plait.diagnostics import Diagnostic, Place, PlaitError, error, warning
+from plait.diagnostics.text import some_of
 from plait.files.text import decode, read_bytes
 from plait.generate.json_files import json_reader
 from plait.generate.names import clean_names, unrendered
@@ -75,8 +76,7 @@ def _find(origin: Path, project: Path, warnings: list[Diagnostic]) -> list[Path]
         if file.is_file() and not is_hidden and not file.resolve().is_relative_to(project.resolve()):
             found.append(file)
     if others := [file.name for file in found if not is_data_file(file.name)]:
-        listed = ", ".join(others[:5]) + f" and {len(others) - 5} more" * (len(others) > 5)
-        warnings.append(warning("file-left-out", f"Left out, as no CSV, Parquet or JSON: {listed}."))
+        warnings.append(warning("file-left-out", f"Left out, as no CSV, Parquet or JSON: {some_of(others, 5)}."))
     return list(dict.fromkeys(_table_of(file, origin) for file in found if is_data_file(file.name)))
 
 

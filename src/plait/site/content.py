@@ -25,7 +25,7 @@ from plait.site.variables import variables
 _IN_GRAPH = ("source", "seed", "model", "snapshot", "function", "semantic_model", "metric", "saved_query", "exposure")
 
 
-def _has_page(node: Node) -> bool:
+def has_page(node: Node) -> bool:
     is_singular_test = node.resource_type == "test" and not node.generic_test
     is_shown = (node.config.get("docs") or {}).get("show", True)
     return is_shown and (is_singular_test or node.resource_type in (*_IN_GRAPH, "analysis"))
@@ -54,7 +54,7 @@ class Content:
         self._profiles = {profile.unique_id: profile for profile in profiles}
         graph = invocation.graph
         self._nodes = sorted(
-            filter(_has_page, graph.nodes.values()), key=lambda node: (node.original_file_path, node.name)
+            filter(has_page, graph.nodes.values()), key=lambda node: (node.original_file_path, node.name)
         )
         self._numbers = {node.unique_id: at for at, node in enumerate(self._nodes)}
         self._tests: dict[str, list[Node]] = {}

@@ -19,7 +19,7 @@ from plait.diagnostics import Diagnostic, Place, error
 from plait.files.atomic import write_whole
 from plait.files.paths import contains
 from plait.project.load import LoadedProject
-from plait.site.content import Content
+from plait.site.content import Content, has_page
 from plait.site.page import site_page
 from plait.site.prose import with_images_inside
 from plait.site.reading_ahead import ReadingAhead
@@ -58,9 +58,7 @@ def generate_docs(
         catalog = Catalog() if empty_catalog else read_catalog(invocation, nodes)
         write_catalog(invocation, catalog)
         ahead.catalog_is_written()
-        built = [
-            node for node in nodes if node.unique_id in catalog.tables and node.config.get("docs", {}).get("show", True)
-        ]
+        built = [node for node in nodes if node.unique_id in catalog.tables and has_page(node)]
         profiles = profile_nodes(invocation, built) if profile_data else Profiles([], [])
         withheld = set() if profile_data else readers
 

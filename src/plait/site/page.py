@@ -1,10 +1,10 @@
 """Put styles, scripts and data into one HTML file, which needs no other and may ask for none."""
 
-import os
 from base64 import b64encode
 from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
 from html import escape
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -12,7 +12,7 @@ import msgspec
 from plait.api.profiles import Profile, spelled
 from plait.site.records import Record
 
-ASSETS = os.path.join(os.path.dirname(__file__), "assets")
+ASSETS = Path(__file__).with_name("assets")
 # Scripts share one scope, and the last one starts the page.
 _SHARED_SCRIPTS = ("dom", "format", "theme", "profile")
 _SHARED_STYLES = ("theme", "elements", "profile")
@@ -74,11 +74,7 @@ def _data(name: str, value: Any) -> bytes:
 
 
 def _joined(names: Iterable[str], ending: str) -> str:
-    texts = []
-    for name in names:
-        with open(os.path.join(ASSETS, f"{name}.{ending}"), encoding="utf-8") as file:
-            texts.append(file.read())
-    return "\n".join(texts)
+    return "\n".join((ASSETS / f"{name}.{ending}").read_text("utf-8") for name in names)
 
 
 def _hash(text: str) -> str:

@@ -1,1 +1,1 @@
-"""One module for each command, or for a few that differ only in their options."""
+"""One module for each command, or for a few small ones that belong together."""

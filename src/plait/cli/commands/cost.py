@@ -2,20 +2,17 @@
 
 import re
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
-import msgspec
 
+from plait.api.costs import Costs, Spend, costs
 from plait.api.project import Project
 from plait.cli.command import output_option, plait_command
 from plait.cli.output import Output
 from plait.cli.terminal import counted
 from plait.diagnostics.text import shortened
 from plait.run.text_table import table
-
-if TYPE_CHECKING:
-    from plait.api.costs import Costs, Spend
 
 BAR_WIDTH = 30
 QUERY_WIDTH = 80
@@ -31,19 +28,16 @@ QUERY_WIDTH = 80
 @click.option("--price-per-tib", metavar="PRICE", help="What BigQuery charges for a TiB. Default: 6.25.")
 @click.option("--price-per-credit", metavar="PRICE", help="What Snowflake charges for a credit. Default: 3.")
 @output_option("text", "json")
-def command(project: Project, out: Output, output: str, projects: str | None, **report: Any) -> int:
+def command(project: Project, out: Output, output: str, projects: str | None, **report: Any) -> None:
     """Show the costliest models, users and queries on BigQuery or Snowflake, and the cost of each day."""
-    from plait.api.costs import costs
-
     found = costs(project, projects=projects and projects.replace(",", " ").split(), **report)
     if output == "json":
-        out.json(msgspec.to_builtins(found))
+        out.json(found)
     else:
         out.result("\n\n".join(_sections(found)))
-    return 0
 
 
-def _sections(found: "Costs") -> list[str]:
+def _sections(found: Costs) -> list[str]:
     total = found.total
     noun = "query" if total.queries == 1 else "queries"
     lines = [f"{total.cost:,.2f} for {total.queries:,} {noun} in {counted(len(found.days), 'day')}, by estimate."]
@@ -54,7 +48,7 @@ def _sections(found: "Costs") -> list[str]:
     sections = ["\n".join(lines)]
     names = ["queries", "cost", *(["slot hours"] if total.reserved_slot_ms else [])]
 
-    def figures(spend: "Spend") -> list[Any]:
+    def figures(spend: Spend) -> list[Any]:
         hours = spend.reserved_slot_ms / 3_600_000
         return [spend.queries, Decimal(f"{spend.cost:.2f}"), Decimal(f"{hours:.1f}")][: len(names)]
 

@@ -3,14 +3,17 @@
 import os
 import platform
 import sys
+from contextlib import closing
 
 import click
 
-from plait.api.connecting import read_profile, try_connection
+from plait.api.options import make_flags
 from plait.api.project import Project
 from plait.cli.command import plait_command
 from plait.cli.output import Output
 from plait.diagnostics import PlaitError
+from plait.project.load import load_environment, load_target
+from plait.project.names import secrets_of
 from plait.version import DBT_VERSION, __version__
 
 
@@ -26,7 +29,9 @@ def command(project: Project, out: Output, connection: bool, config_dir: bool) -
         raise click.UsageError(f"There is no folder {project.path}.")
     out.restyle(banner=False)
     try:
-        profile = read_profile(project)
+        profile = load_target(project.path, make_flags("debug", project.options))
+        project.scrub.learn(profile.secrets(), public=profile.target.values())
+        project.scrub.learn(secrets_of(load_environment(project.path)))
         if config_dir:
             out.result(os.path.dirname(profile.path or "") or project.path)
             return 0
@@ -38,7 +43,9 @@ def command(project: Project, out: Output, connection: bool, config_dir: bool) -
         out.say(f"engine: {engine.origin or f'{engine.dialect.name}, from plait {__version__}'}")
         settings = {name: value for name, value in profile.target.items() if value not in (None, {}, [])}
         out.say("Connection:\n" + "\n".join(f"  {name}: {value}" for name, value in settings.items()))
-        try_connection(project, profile)
+        with closing(engine.open(profile.output, project.path)) as warehouse, closing(warehouse.connect()) as opened:
+            opened.start_node(None)
+            opened.execute("select 1 as id", fetch=True)
         out.say("Connection test: OK")
         if not connection:
             out.say(f"Project test: {_parsed(project)}")

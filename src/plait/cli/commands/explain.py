@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import click
-import msgspec
 
-from plait.api import workbench
 from plait.api.project import Project
 from plait.cli.command import output_option, plait_command
+from plait.cli.logs import JSON
 from plait.cli.output import Output
 from plait.diagnostics.text import shortened
 
@@ -30,9 +29,9 @@ def command(project: Project, out: Output, model: str, whole: bool, output: str)
     Lists each macro call with its arguments, output and time, the definitions that won, and where each var and
     config value came from.
     """
-    found = workbench.explain(project, model)
+    found = project.explain(model)
     if output == "json":
-        out.json(msgspec.to_builtins(found, enc_hook=str))
+        out.json(found)
     else:
         out.result("\n".join(_lines(found, whole)))
     out.diagnostics(found.problems)
@@ -82,8 +81,6 @@ def _definition(definition: "Definition") -> str:
 
 
 def _setting(setting: "Setting", whole: bool) -> str:
-    from plait.cli.logs import JSON
-
     value = "" if setting.value is None else f" = {_short(JSON.encode(setting.value).decode(), whole)}"
     others = f", {'merged with' if setting.is_merged else 'over'} {', '.join(setting.others)}" if setting.others else ""
     return f"{setting.name}{value}  ({setting.source}{others})"

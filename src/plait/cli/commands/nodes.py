@@ -1,5 +1,7 @@
 """The commands that run nodes and end with a tally."""
 
+import os
+
 import click
 
 from plait.api.project import Project
@@ -70,6 +72,21 @@ def retry(project: Project, out: Output) -> int:
     if not results.results:
         out.say("Nothing to do: the last command left nothing unfinished.")
     return out.summary(results)
+
+
+@plait_command("freshness", *SELECTION, "threads")
+@click.option("--output", "-o", metavar="FILE", help="Write here instead of target/sources.json.")
+def freshness(project: Project, out: Output, output: str | None) -> int:
+    """Check how long ago each source was loaded."""
+    return out.summary(project.invoke("freshness", output=output and os.path.abspath(output)))
+
+
+class Source(click.Group):
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return super().get_command(ctx, cmd_name.removeprefix("snapshot-"))  # dbt's old name for it.
+
+
+source = Source("source", [freshness], help="Check the project's sources.")
 
 
 def _run(project: Project, out: Output, which: str, **arguments: object) -> int:

@@ -3,7 +3,7 @@
 import click
 import msgspec
 
-from plait.api.profiles import ColumnProfile, Profile, profile_selected, shortened, spelled
+from plait.api.profiles import ColumnProfile, Profile, shortened, spelled
 from plait.api.project import Project
 from plait.cli.command import output_option, plait_command
 from plait.cli.options import SELECTION
@@ -31,15 +31,13 @@ def command(
     if not words and "selector" not in project.options:
         raise click.UsageError("Say what to profile, as in `plait profile orders`.")
     check_report_files({form: path for form, path in (("json", json_file), ("html", html_file)) if path})
-    with project.open("profile", select=words) as invocation:
-        found = profile_selected(invocation)
-    profiles = msgspec.to_builtins(found.profiles)
+    found = project.profile(words)
     if output == "json":
-        out.json(profiles)
+        out.json(found.profiles)
     elif found.profiles:
         out.result("\n\n".join(map(_text, found.profiles)))
     if json_file and found.profiles:
-        write_whole(json_file, msgspec.json.format(msgspec.json.encode(profiles)) + b"\n")
+        write_whole(json_file, msgspec.json.format(msgspec.json.encode(found.profiles)) + b"\n")
         out.say(f"Wrote {json_file}")
     if html_file and found.profiles:
         from plait.site.page import profile_page

@@ -6,7 +6,6 @@ import textwrap
 from typing import Any
 
 import click
-import msgspec
 
 from plait.api.project import Project
 from plait.cli.command import output_option, plait_command
@@ -60,7 +59,7 @@ def _cell(value: Any) -> Any:
 def _list(project: Project, out: Output, names: tuple[str, ...], output: str) -> None:
     metrics = project.metrics(names)
     if output == "json":
-        out.json(msgspec.to_builtins(metrics))
+        out.json(metrics)
     elif output == "csv":
         pairs = [(each.name, dimension) for each in metrics for dimension in each.dimensions]
         _print(out, output, Rows(["metric", "dimension"], [], list(pairs)))

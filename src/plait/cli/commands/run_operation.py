@@ -45,12 +45,10 @@ def command(
     if result.failed:
         return 1
     value = result.value
-    if output == "json":
+    if output == "json" or isinstance(value, dict | list):
         out.json(_with_records(value))
     elif isinstance(value, Rows):
         out.result(table(value.columns, value.rows))
-    elif isinstance(value, dict | list):
-        out.json(_with_records(value))
     elif sql:
         out.say(str(result.message))
     elif value is not None and not _was_said(str(value), said):
