@@ -9,14 +9,13 @@ from plait.api.secrets import Scrubber
 from plait.context.events import Listener, Message
 from plait.diagnostics import Diagnostic, Place, PlaitError
 from plait.project.flags import Flags
-from plait.project.load import load_environment, load_root
+from plait.project.load import Start, load_root
 from plait.project.names import secrets_of
 from plait.project.packages.adding import Addition
 from plait.project.packages.install import Installed, install
 from plait.project.packages.resolve import Resolver
 from plait.project.packages.sources import Sources
-from plait.project.rendering import render_values, settings_namespace
-from plait.project.start import Start
+from plait.project.rendering import render_values
 from plait.project.strictness import verdict
 
 
@@ -32,7 +31,8 @@ def install_packages(
     source: str = "hub",
 ) -> list[Installed]:
     root = load_root(path, flags)
-    flags, environment = settle(flags, root.settings.get("flags", {})), load_environment(root.dir)
+    start = Start(path, flags)
+    flags, environment = settle(flags, root.settings.get("flags", {})), start.environment
     scrub.learn(secrets_of(environment))
 
     def warn(diagnostic: Diagnostic) -> None:
@@ -41,7 +41,7 @@ def install_packages(
         if found == "warn":
             listener(scrub(diagnostic))
 
-    namespace = settings_namespace(Start(Flags()), flags.vars, environment, secrets=True)
+    namespace = start.namespace(secrets=True)
     sources = Sources(root.dir, environment, lambda label: listener(scrub(Message(f"Fetched {label}"))), warn)
     resolver = Resolver(sources, lambda value: render_values(value, namespace), bool(flags.version_check))
     destination = None if lock else os.path.realpath(os.path.join(root.dir, root.install_path))

@@ -3,23 +3,27 @@
 import copy
 import os
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from functools import cached_property
 from io import StringIO
+from threading import current_thread
+from types import SimpleNamespace
 from typing import Any
+from uuid import uuid4
 
 from msgspec import structs
 
 from plait.diagnostics import Diagnostic, PlaitError, add_place, error
 from plait.files.text import read_text
 from plait.files.yaml import YamlFile
-from plait.project.flags import Flags
-from plait.project.names import secrets_of
+from plait.project.flags import FIXED_FLAGS, Flags
+from plait.project.names import NOT_GIVEN, PLAIN_NAMES, Modules, Var, read_environment, secrets_of
 from plait.project.package import CATALOGS_FILE, PROJECT_FILE, Package, make_package, read_project_file
 from plait.project.packages.declared import check_installed
 from plait.project.packages.versions import satisfies
 from plait.project.profiles import Profile, default_profile, load_profile
-from plait.project.rendering import render_values, settings_namespace
-from plait.project.start import Start
+from plait.project.rendering import render_values, var_in_yaml
+from plait.templating.evaluator.statements import Builder
 from plait.templating.namespace import Namespace
 from plait.version import DBT_VERSION
 from plait.warehouses.engine import Engine
@@ -29,16 +33,48 @@ _YES, _NO = ("true", "1", "yes", "on"), ("false", "0", "no", "off")
 METADATA_PREFIX = "DBT_ENV_CUSTOM_ENV_"
 
 
+class Start:
+    """What is known of an invocation before any Jinja is rendered, which is all that the files of settings can use."""
+
+    def __init__(self, path: str | os.PathLike[str], flags: Flags) -> None:
+        self.folder, self.flags = os.path.abspath(path), flags
+        self.project_file = read_project_file(self.folder)
+        self.environment = load_environment(self.folder)
+        self.vars_file = _read_vars_file(self.folder, self.project_file)
+        self.invocation_id = str(uuid4())
+        self.time = datetime.now(UTC)
+        self.messages: list[tuple[str, bool]] = []  # Kept until there is a log. True for those that are shown.
+        # The project's own `flags:` are not read yet, so only the options and their defaults count.
+        options = {name.upper(): value for name, value in structs.asdict(flags.settled({})).items()}
+        self._template_flags = SimpleNamespace(**FIXED_FLAGS, **options)
+
+    def namespace(self, *, secrets: bool, **names: Any) -> Namespace:
+        """What dbt_project.yml, profiles.yml and packages.yml can use."""
+        namespace = Namespace(Builder())
+        variables = (self.vars_file.data["vars"] if self.vars_file else {}) | self.flags.vars
+        remedy = "This file is read before the project's `vars:`, so only --vars and vars.yml count here."
+        namespace.update(
+            PLAIN_NAMES,
+            var=Var(variables, remedy=lambda name: remedy, finish=lambda name, value: var_in_yaml(value, namespace)),
+            env_var=lambda var, default=NOT_GIVEN: read_environment(self.environment, var, default, secrets=secrets),
+            modules=Modules(),
+            invocation_id=self.invocation_id,
+            run_started_at=self.time,
+            thread_id=current_thread().name,
+            flags=self._template_flags,
+            log=lambda msg, info=False: self._keep(msg, is_shown=info),
+            print=lambda msg: self._keep(msg, is_shown=self.flags.print),
+            **names,
+        )
+        return namespace
+
+    def _keep(self, message: object, *, is_shown: bool) -> str:
+        self.messages.append((str(message), is_shown))
+        return ""
+
+
 class LoadedProject:
-    def __init__(
-        self,
-        packages: dict[str, Package],
-        profile: Profile,
-        environment: Mapping[str, str],
-        vars_file: YamlFile | None,
-        options: Flags,
-        start: Start,
-    ) -> None:
+    def __init__(self, packages: dict[str, Package], profile: Profile, start: Start) -> None:
         self.start = start
         self.packages = packages  # The root comes first.
         self.root = next(iter(packages.values()))
@@ -47,14 +83,16 @@ class LoadedProject:
         self.engine = profile.engine
         self.target = profile.target
         self.threads: int = profile.target["threads"]
-        self.environment = environment
-        self.vars_file = vars_file
-        self.command_line_vars = options.vars
+        self.environment = start.environment
+        self.vars_file = start.vars_file
+        self.command_line_vars = start.flags.vars
         self.flags: dict[str, Any] = self.root.settings.get("flags", {})
         self.quoting: dict[str, bool] = self.unaliased(self.root.settings.get("quoting", {}))
-        folder = options.target_path or self.root.settings.get("target-path", "target")
+        folder = start.flags.target_path or self.root.settings.get("target-path", "target")
         self.target_path = os.path.normpath(os.path.join(self.root_dir, folder))
-        self.log_path = options.log_path or os.path.join(self.root_dir, self.root.settings.get("log-path") or "logs")
+        self.log_path = start.flags.log_path or os.path.join(
+            self.root_dir, self.root.settings.get("log-path") or "logs"
+        )
         self._vars: dict[str, dict[str, Any]] = {}
 
     def with_overrides(
@@ -77,9 +115,8 @@ class LoadedProject:
         """Rendered as profiles.yml is, so it may read secret variables."""
         if not self.engine.reads_catalogs or not os.path.isfile(path := os.path.join(self.root_dir, CATALOGS_FILE)):
             return None
-        file, variables = YamlFile.read(path, CATALOGS_FILE), _vars_in(self.vars_file) | self.command_line_vars
-        namespace = settings_namespace(self.start, variables, self.environment, secrets=True)
-        file.data = render_values(file.mapping(), namespace, file)
+        file = YamlFile.read(path, CATALOGS_FILE)
+        file.data = render_values(file.mapping(), self.start.namespace(secrets=True), file)
         return file
 
     def unaliased(self, settings: dict[str, Any]) -> dict[str, Any]:
@@ -99,7 +136,7 @@ class LoadedProject:
         for owner in owners:
             values, file = owner.settings.get("vars", {}), owner.file
             if owner is self.root and self.vars_file:
-                values, file = _vars_in(self.vars_file), self.vars_file
+                values, file = self.vars_file.data["vars"], self.vars_file
             layers.append((values, file, ("vars",)))
             if isinstance(values.get(package), dict):
                 layers.append((values[package], file, ("vars", package)))
@@ -117,30 +154,24 @@ class LoadedProject:
 
 def load_project(path: str | os.PathLike[str], flags: Flags, profile: Profile | None = None) -> LoadedProject:
     """With a `profile`, the one that the project names is not read."""
-    folder = os.path.abspath(path)
-    file = read_project_file(folder)
-    environment, vars_file = load_environment(folder), _read_vars_file(folder, file)
-    variables, start = _vars_in(vars_file) | flags.vars, Start(flags)
-    profile = profile or _profile(folder, file, flags, settings_namespace(start, variables, environment, secrets=True))
-    namespace = settings_namespace(start, variables, environment, secrets=False, target=profile.target)
-    root = make_package(file, folder, "", namespace)
+    start = Start(path, flags)
+    profile = profile or _profile(start)
+    namespace = start.namespace(secrets=False, target=profile.target)
+    root = make_package(start.project_file, start.folder, "", namespace)
     packages = {root.name: root, **_installed_packages(root, namespace)}
     if flags.settled(root.settings.get("flags", {})).version_check:
         for package in packages.values():
             _check_version(package)
-    return LoadedProject(packages, profile, environment, vars_file, flags, start)
+    return LoadedProject(packages, profile, start)
 
 
 def load_target(path: str | os.PathLike[str], flags: Flags) -> Profile:
     """The profile alone, for `debug`, which works before `deps`."""
-    folder = os.path.abspath(path)
-    file = read_project_file(folder)
-    variables = _vars_in(_read_vars_file(folder, file)) | flags.vars
-    namespace = settings_namespace(Start(flags), variables, load_environment(folder), secrets=True)
-    return _profile(folder, file, flags, namespace)
+    return _profile(Start(path, flags))
 
 
-def _profile(folder: str, file: YamlFile, flags: Flags, namespace: Namespace) -> Profile:
+def _profile(start: Start) -> Profile:
+    folder, file, flags, namespace = start.folder, start.project_file, start.flags, start.namespace(secrets=True)
     if flags.use_dbt_adapter is None:
         flags = structs.replace(flags, use_dbt_adapter=_asks_for_dbt_adapter(file, namespace))
     if name := flags.profile or render_values(file.mapping().get("profile"), namespace, file, ("profile",)):
@@ -161,13 +192,11 @@ def _asks_for_dbt_adapter(file: YamlFile, namespace: Namespace) -> bool:
 
 def load_root(path: str | os.PathLike[str], flags: Flags) -> Package:
     """The root project alone, for commands that need neither a profile nor packages."""
-    folder = os.path.abspath(path)
-    file = read_project_file(folder)
-    variables = _vars_in(_read_vars_file(folder, file)) | flags.vars
-    namespace = settings_namespace(Start(flags), variables, load_environment(folder), secrets=False)
+    start = Start(path, flags)
+    file = start.project_file
     # The config trees may read `target` or a variable that these commands have no use for.
     file.data = {key: value for key, value in file.mapping().items() if key == "flags" or not isinstance(value, dict)}
-    return make_package(file, folder, "", namespace, absorbing=True)
+    return make_package(file, start.folder, "", start.namespace(secrets=False), absorbing=True)
 
 
 def load_environment(folder: str) -> Mapping[str, str]:
@@ -187,18 +216,14 @@ def _read_vars_file(folder: str, project_file: YamlFile) -> YamlFile | None:
     if not os.path.isfile(path):
         return None
     file = YamlFile.read(path, "vars.yml")
-    if not isinstance(file.mapping().get("vars") or {}, dict):
-        raise error("project-setting", "`vars` must be `key: value` pairs.", file.place("vars"))
-    if not _vars_in(file):
+    if not (written := file.mapping().get("vars")):
         return None
+    if not isinstance(written, dict):
+        raise error("project-setting", "`vars` must be `key: value` pairs.", file.place("vars"))
     if project_file.mapping().get("vars"):
         message = f"Vars are set both in vars.yml and in {PROJECT_FILE}."
         raise error("project-setting", message, project_file.place("vars"), "Keep them in one of the two.")
     return file
-
-
-def _vars_in(file: YamlFile | None) -> dict[str, Any]:
-    return dict(file.mapping().get("vars") or {}) if file else {}
 
 
 def _installed_packages(root: Package, namespace: Namespace) -> dict[str, Package]:

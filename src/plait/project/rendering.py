@@ -1,6 +1,6 @@
 """Render the Jinja in YAML values."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from datetime import date
 from typing import Any
 
@@ -8,9 +8,6 @@ from jinja2 import Undefined
 
 from plait.diagnostics import Diagnostic, PlaitError, error, warning
 from plait.files.yaml import YamlFile
-from plait.project.names import NOT_GIVEN, PLAIN_NAMES, Modules, Var, read_environment
-from plait.project.start import Start
-from plait.templating.evaluator.statements import Builder
 from plait.templating.guards.sandbox import ON_UNDEFINED_TEXT, Missing
 from plait.templating.namespace import Namespace
 from plait.templating.rendering import render, render_native
@@ -87,20 +84,3 @@ def var_in_yaml(value: Any, namespace: Namespace) -> Any:
         return value
     finally:
         ON_UNDEFINED_TEXT.reset(token)
-
-
-def settings_namespace(
-    start: Start, variables: Mapping[str, Any], environment: Mapping[str, str], *, secrets: bool, **names: Any
-) -> Namespace:
-    """What dbt_project.yml, profiles.yml and packages.yml can use."""
-    namespace = Namespace(Builder())
-    remedy = "This file is read before the project's `vars:`, so only --vars and vars.yml count here."
-    namespace.update(
-        PLAIN_NAMES,
-        var=Var(variables, remedy=lambda name: remedy, finish=lambda name, value: var_in_yaml(value, namespace)),
-        env_var=lambda var, default=NOT_GIVEN: read_environment(environment, var, default, secrets=secrets),
-        modules=Modules(),
-        **start.names(),
-        **names,
-    )
-    return namespace

@@ -80,6 +80,14 @@ def test_the_lock_file_is_the_one_that_dbt_core_writes(shop, hub):
     )
 
 
+def test_packages_yml_reads_the_vars_of_vars_yml(shop):
+    shop.vendor("vendor/tools", "tools")
+    shop.write({"vars.yml": "vars: {where: vendor/tools}"})
+    shop.wants({"local": "{{ var('where') }}"})
+    shop.run("deps")
+    assert list(shop.installed()) == ["tools"]
+
+
 def test_a_lock_file_without_names_is_current(shop):
     shop.vendor("vendor/tools", "tools")
     old = "packages:\n- local: vendor/tools\nsha1_hash: c7e74437abe114751b0ee05103639ba3a45e61ee\n"
