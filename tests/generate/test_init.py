@@ -163,3 +163,18 @@ def test_a_later_json_file_is_read_exactly_or_refused(project):
     assert '"id" in events.json has a value' in project.fail(later(id=1.5))
     said = project.run(later(id=None, name="12-05-10", order={"items": [None, {"n": 7, "ratio": 3, "at": None}]}))
     assert '"name": "12-05-10"' in said and '"n": 7' in said and '"ratio": 3.0' in said
+
+
+def test_a_later_csv_file_is_read_exactly_or_refused(project):
+    project.write({"files/t.csv": "at,size\n2024-01-31 10:00:00,1.5\n"})
+    project.run("init mine --from files")
+    project.path /= "mine"
+    for row, refusal in {
+        "2024-01-31T10:00:00+02:00,1.5": "a time zone",
+        "2024-01-31 10:00:00.123456789,1.5": "over 6 decimals",
+        "2024-01-31 10:00:00,12345678901234567891": "too long for a float",
+    }.items():
+        project.write({"data/t.csv": f"at,size\n{row}\n"})
+        assert refusal in project.fail("show -s stg_raw__t")
+    project.write({"data/t.csv": "at,size\n2024-01-31T10:00:00.25,2\n,\n"})
+    assert "10:00:00.25" in project.run("show -s stg_raw__t")

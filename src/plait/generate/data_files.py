@@ -125,15 +125,24 @@ def _copy(file: Path, copy: Path, call: str, dialect: Dialect, warnings: list[Di
         names = engine.read_csv(str(copy), header=True, sep=",", quotechar='"', escapechar='"').columns
     stated, checked = [], []
     for name, kind, column in zip(map(dialect.quote, names), kinds, seed.columns, strict=True):
-        if kind == "decimal":  # DuckDB guesses none, and would round a later file's longer fractions to a stated one.
-            is_longer = f"regexp_matches({name}, '[.][0-9]{{{column.scale}}}0*[1-9]')"
-            refusal = dialect.literal(f"{name} in {copy.name} has more than {column.scale} decimals")
-            checked.append(f"if({is_longer}, error({refusal}), {name})::{sql_type(column, dialect)} as {name}")
+        exact = sql_type(column, dialect)
+        if loss := _loss(name, kind, column.scale):
+            refusal = dialect.literal(f"{name} in {copy.name} has {loss[1]}")
+            checked.append(f"if({loss[0]}, error({refusal}), {name})::{exact} as {name}")
         if kind not in _OPEN_KINDS:
-            read_as = "text" if kind in ("text", "decimal") else sql_type(column, dialect)
-            stated.append(f"{name} := {dialect.literal(read_as)}")
+            stated.append(f"{name} := {dialect.literal('text' if loss or kind == 'text' else exact)}")
     call += _CSV + f", types=struct_pack({', '.join(stated)})" * bool(stated) + ")"
     return f"(select * replace ({', '.join(checked)}) from {call})" if checked else call
+
+
+def _loss(text: str, kind: str, scale: int) -> tuple[str, str] | None:
+    """The condition under which DuckDB would change a later file's text to fit a stated type, and words for it."""
+    is_rounded = f"{text}::double::hugeint <> {text}::hugeint"
+    return {
+        "decimal": (f"regexp_matches({text}, '[.][0-9]{{{scale}}}0*[1-9]')", f"more than {scale} decimals"),
+        "double": (f"if(regexp_matches({text}, '[^0-9 +-]'), false, {is_rounded})", "a number too long for a float"),
+        "timestamp": (f"regexp_matches({text}, ':.*[A-Z+-]|[.][0-9]{{6}}0*[1-9]')", "a time zone or over 6 decimals"),
+    }.get(kind)
 
 
 def _lacks_header(seed: Seed) -> bool:
