@@ -10,7 +10,6 @@ from plait.analysis.cache import FactCache
 from plait.analysis.dry_run import DryRun, Rendered
 from plait.analysis.facts import NOT_ASKED, Facts, Span, Table, Verdict, digest, unknown
 from plait.analysis.hooks import Hooks
-from plait.analysis.tables import Tables
 from plait.compile.compiler import CompiledSql, Compiler
 from plait.context.session import Session
 from plait.graph.dag import Graph
@@ -35,10 +34,10 @@ class Query:
         self.node = node
         self.rendered = rendered
         self.facts = facts
-        self.verdict = Verdict(doubt=rendered.doubt or facts.gap or NOT_ASKED)
+        self.verdict = Verdict(uncertain=rendered.uncertain or facts.gap or NOT_ASKED)
 
     def under(self, compiler: Compiler) -> "Query":
-        """The same, for a later survey."""
+        """The same, for a later analyzer."""
         same = Query(compiler, self.node, self.rendered, self.facts)
         same.verdict = self.verdict
         return same
@@ -60,9 +59,9 @@ class Query:
         return all(segment and segment.is_literal and end <= segment.end for segment, end in segments)
 
     @property
-    def doubt_of_columns(self) -> str:
-        doubt = self.rendered.doubt or self.rendered.excuse
-        return "" if doubt and self.facts.lists and self.is_written_out(self.facts.lists) else doubt
+    def uncertain_columns(self) -> str:
+        uncertain = self.rendered.uncertain or self.rendered.caveat
+        return "" if uncertain and self.facts.lists and self.is_written_out(self.facts.lists) else uncertain
 
 
 class Analyzer:
@@ -76,11 +75,10 @@ class Analyzer:
         self.graph = graph
         fresh = session.flags.partial_parse is False
         self.cache = cache or FactCache(session.dialect, session.project.target_path, fresh=fresh)
-        self.hooks = hooks = Hooks(session.manifest)
-        self.tables = Tables(session, self.cache, hooks)
+        self.hooks = Hooks(session.manifest)
         # Whoever brings a cache hands on the renderings too, as an editor does, whose nodes may be drafts.
-        self.dry_run = DryRun(session, self.tables, hooks, None if cache or not binds else self.cache, binds=binds)
-        self.tables.describe = self.dry_run.stored_columns
+        self.dry_run = DryRun(session, self.cache, self.hooks, binds=binds, keeps_renderings=binds and not cache)
+        self.tables = self.dry_run.tables
         # By unique id: the first build's SQL and, if a later build's differs, that too.
         self.queries: dict[str, list[Query]] = {}
         self.given_sql: dict[str, str] = {}  # Read in place of a rendering.
@@ -128,6 +126,13 @@ class Analyzer:
         for depth in sorted(layers):
             self.read(layers[depth])
 
+    def queries_of(self, node: Node) -> list[Query]:
+        """For any node that has SQL. It is read now, after its ancestors, if it has not been."""
+        self.analyze([node.unique_id])
+        if node.unique_id not in self.queries:
+            self.read([node])
+        return self.queries[node.unique_id]
+
     def read(self, nodes: list[Node]) -> None:
         """Nodes whose parents have been read."""
         firsts = self._bound((self._query(node, this_exists=False) for node in nodes), False)
@@ -149,10 +154,10 @@ class Analyzer:
     def _learn(self, query: Query) -> None:
         node, verdict = query.node, query.verdict
         columns, gap = self.tables.query_columns(query.facts, verdict)
-        if query.rendered.type_doubt:
+        if query.rendered.untyped:
             columns = [(name, "") for name, _ in columns]
-        untyped = (query.rendered.excuse or f"the error in {node.name}") if verdict.refusal else verdict.doubt
-        self.tables.learn(node, columns, gap or query.doubt_of_columns, untyped)
+        untyped = (query.rendered.caveat or f"the error in {node.name}") if verdict.refusal else verdict.uncertain
+        self.tables.learn(node, columns, gap or query.uncertain_columns, untyped)
 
     def _bind_seed(self, node: Node) -> None:
         if node.unique_id in self._seeds_bound:
@@ -160,12 +165,12 @@ class Analyzer:
         self._seeds_bound.add(node.unique_id)
         sql = f"select * from {self.session.relation_of(node).render()}"
         inputs, slot = digest(self._target, repr(self.tables.of_node(node))), f"{node.unique_id} seed"
-        binder = self.dry_run.binder
-        known = self.cache.verdict(slot, inputs)
-        verdict = known or binder.ask(binder.prepare(node, sql, None, this_exists=True))
-        if verdict.columns:
-            if not known:
+        binder, verdict = self.dry_run.binder, self.cache.verdict(slot, inputs)
+        if verdict is None:
+            verdict = binder.ask(binder.prepare(node, sql, None, this_exists=True))
+            if verdict.columns:
                 self.cache.keep_verdict(slot, inputs, verdict)
+        if verdict.columns:
             self.tables.retype(node, verdict.columns)
 
     def _bound(self, queries: Iterable[Query], this_exists: bool) -> list[Query]:
@@ -173,14 +178,14 @@ class Analyzer:
         started: list[tuple[Query, Callable[[], Verdict] | None]] = []
         for query in queries:
             rendered, finish = query.rendered, None
-            if self._binds and rendered.compiled and rendered.trusted and query.node.language == "sql":
+            if self._binds and rendered.compiled and rendered.trusted:
                 finish = self._start_binding(query.node, query.sql, query.facts, str(this_exists), this_exists)
             started.append((query, finish))
         for query, finish in started:
             if finish:
                 query.verdict = finish()
-            if (doubt := query.rendered.type_doubt) and query.verdict.is_parsed:
-                query.verdict = Verdict(doubt=doubt, is_parsed=True)
+            if (uncertain := query.rendered.untyped) and query.verdict.is_parsed:
+                query.verdict = Verdict(uncertain=uncertain, is_parsed=True)
         return [query for query, _ in started]
 
     def _start_binding(self, node: Node, sql: str, facts: Facts, slot: str, this_exists: bool) -> Callable[[], Verdict]:
@@ -190,13 +195,13 @@ class Analyzer:
         if known := self.cache.verdict(key, inputs):
             return lambda: known
         if self.dry_run.access.has_no_engine:
-            return partial(Verdict, doubt=NOT_ASKED)
+            return partial(Verdict, uncertain=NOT_ASKED)
         probe = self.dry_run.binder.prepare(node, sql, facts, this_exists=this_exists)
         answer = self._workers().submit(self.dry_run.binder.ask, probe)
 
         def finish() -> Verdict:
             verdict = answer.result()
-            if _lasts(probe, facts, verdict):
+            if _is_cacheable(probe, facts, verdict):
                 self.cache.keep_verdict(key, inputs, verdict)
             return verdict
 
@@ -218,7 +223,9 @@ class Analyzer:
         rendered = self._rendered.get(node.unique_id) or self.dry_run.render(node, this_exists=this_exists)
         sql = self.given_sql.get(node.unique_id) or (rendered.compiled.code if rendered.compiled else None)
         if sql is None:
-            failed = Facts(gap=f"{node.name}, whose template fails") if rendered.problems else unknown(rendered.doubt)
+            failed = (
+                Facts(gap=f"{node.name}, whose template fails") if rendered.problems else unknown(rendered.uncertain)
+            )
             return query(rendered, failed)
         is_own = node.package_name == self.session.manifest.project_name and node.resource_type in BUILT_FROM_SQL
         template = (node.raw_code if is_own else "") if self._binds else None
@@ -233,10 +240,10 @@ class Analyzer:
         return self.tables.of_node(node) if node else Table(key, key, gap="a table outside the project")
 
 
-def _lasts(probe: Probe, facts: Facts, verdict: Verdict) -> bool:
-    """Whether only other SQL or other columns could change a verdict. A refusal may be mended in the warehouse."""
+def _is_cacheable(probe: Probe, facts: Facts, verdict: Verdict) -> bool:
+    """Whether only other SQL or other columns could change a verdict. A refusal may be put right in the warehouse."""
     if facts.calls_unknown:
         return False
     if verdict.columns is not None:
         return not facts.gap and not facts.unchecked
-    return verdict.is_parsed and bool(facts.reads) and bool(probe.untyped) and verdict.doubt == probe.untyped
+    return verdict.is_parsed and bool(facts.reads) and bool(probe.untyped) and verdict.uncertain == probe.untyped

@@ -1,6 +1,6 @@
-"""Have the engine bind a query against typed, empty stand-ins for its parents, and weigh what it says.
+"""Have the engine bind a query against typed, empty stubs for its parents, and weigh what it says.
 
-A refusal counts only if a build would meet it too. One that a stand-in or a skipped hook could explain is a doubt.
+A refusal counts only if a build would meet it too. One that a stub or a skipped hook could explain is uncertain.
 """
 
 import re
@@ -8,7 +8,7 @@ import re
 from msgspec import Struct
 
 from plait.analysis.connections import OptionalAccess
-from plait.analysis.facts import NOT_ASKED, Columns, Facts, Table, Verdict
+from plait.analysis.facts import NOT_ASKED, Columns, Facts, Table, Verdict, words_of
 from plait.analysis.hooks import Hooks
 from plait.analysis.stubs import Rewritten, Scanned, scan, typed_row, with_stubs
 from plait.analysis.tables import Tables
@@ -20,19 +20,19 @@ from plait.manifest.nodes import Node
 from plait.warehouses.engine import WarehouseError
 
 _SET_OPERATORS = frozenset({"union", "except", "intersect"})
-_PIVOTS = frozenset({"pivot", "pivot_wider"})  # They may take their columns from rows, and a stand-in has none.
+_PIVOTS = frozenset({"pivot", "pivot_wider"})  # They may take their columns from rows, and a stub has none.
 _DOTTED_NAME = re.compile(r"""(?:[\w$.]|["`][^"`]*["`])+""")
 
 
 class Probe(Struct):
-    """A query that is ready for the engine, and what is unsure about its stand-ins."""
+    """A query that is ready for the engine, and what is unsure about its stubs."""
 
     node: Node
     sql: str
     facts: Facts | None
     scanned: Scanned
     rewritten: Rewritten
-    tables: list[Table]  # Those that have stand-ins.
+    tables: list[Table]  # Those that have stubs.
     untyped: str  # Why the type of a column that it uses is unknown.
 
 
@@ -76,9 +76,9 @@ class Binder:
         except PlaitError:
             columns = None
         if columns is None:
-            return Verdict(doubt=NOT_ASKED)
+            return Verdict(uncertain=NOT_ASKED)
         if probe.untyped:
-            return Verdict(doubt=probe.untyped, is_parsed=True, unaffected=_of_typed_origins(probe, columns))
+            return Verdict(uncertain=probe.untyped, is_parsed=True, unaffected=_of_typed_origins(probe, columns))
         untyped = {name.lower() for table in probe.tables for name, kind in table.columns if not kind}
         columns = [(name, "" if name.lower() in untyped else kind) for name, kind in columns]
         return Verdict(columns, is_whole=not _unlisted(probe), is_parsed=True)
@@ -87,26 +87,24 @@ class Binder:
         position = problem.position
         problem.sql, problem.position = probe.sql, None if position is None else probe.rewritten.original(position)
         if not problem.kind or (position is not None and problem.position is None):
-            return Verdict(doubt=f"the engine's answer, {problem.message.splitlines()[0][:120]!r}")
+            return Verdict(uncertain=f"the engine's answer, {problem.message.splitlines()[0][:120]!r}")
         if problem.kind == "syntax":
             return Verdict(refusal=problem)
-        doubt = self._doubt(probe, problem)
-        return Verdict(refusal=None if doubt else problem, doubt=doubt, is_parsed=True)
+        uncertain = self._uncertain(probe, problem)
+        return Verdict(refusal=None if uncertain else problem, uncertain=uncertain, is_parsed=True)
 
-    def _doubt(self, probe: Probe, problem: WarehouseError) -> str:
-        """Why a build might not fail as the stand-ins did."""
+    def _uncertain(self, probe: Probe, problem: WarehouseError) -> str:
+        """Why a build might not fail as the stubs did."""
         words, kind = probe.scanned.words, problem.kind
         written = _DOTTED_NAME.match(probe.sql, problem.position) if problem.position is not None else None
-        subject = {*re.findall(r"\w+", (written[0] if written else problem.name or problem.message).lower())}
-        if doubt := self._hooks.may_provide(
-            probe.node, subject & words, is_missing=kind in ("no-table", "no-function")
-        ):
-            return doubt
+        subject = words_of(written[0] if written else problem.name or problem.message) & words
+        if reason := self._hooks.may_provide(probe.node, subject, is_missing=kind in ("no-table", "no-function")):
+            return reason
         if kind == "no-table" and (absent := self._absent(probe)):
             return absent
         rules = self._session.dialect.name_rules
         if any(each.role == "fixed" for each in probe.scanned.mentions) or (
-            probe.tables and (subject & words & rules.hidden or "tablesample" in words)
+            probe.tables and (subject & rules.hidden or "tablesample" in words)
         ):
             return "syntax that only a built table allows"
         if kind == "grouping" and rules.groups_by_key and any(map(self._tables.may_have_key, probe.tables)):
@@ -121,7 +119,7 @@ class Binder:
         if probe.facts is None or not probe.facts.reads:
             return "a table that the warehouse lacks"
         replaced = {table.key for table in probe.tables}
-        # A bare name is a slip, unless it may be in a database that was not opened, or be what `source` printed.
+        # A bare name is a typo, unless it may be in a database that was not opened, or be what `source` printed.
         sources = {key for key in probe.node.depends_on.nodes if key.startswith("source.")}
         may_be_table = self._access.unreachable or not sources <= {read.key for read in probe.facts.reads}
         near_ctes = {each.start for each in probe.facts.findings if each.code == "doubtful-table"}
@@ -149,7 +147,7 @@ def _of_typed_origins(probe: Probe, columns: Columns) -> Columns:
 
 
 def _unlisted(probe: Probe) -> str:
-    """Why the real tables may give columns that the stand-ins do not."""
+    """Why the real tables may give columns that the stubs do not."""
     if probe.tables and not _PIVOTS.isdisjoint(probe.scanned.words):
         return "a pivot, whose columns are unknown"
-    return next((table.doubt for table in probe.tables if table.doubt), "")
+    return next((table.uncertain for table in probe.tables if table.uncertain), "")

@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable
 from contextlib import suppress
 from functools import cached_property
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -20,21 +20,12 @@ if TYPE_CHECKING:
     from plait.analysis.sql.reader import Reader
 
 FILE_NAME = "plait_analysis.msgpack"
-Entry = TypeVar("Entry")
 
 
 class _Entry(msgspec.Struct, array_like=True, gc=False):
     sql: str  # A digest, as is `template`.
     template: str | None
     facts: Facts
-
-
-class _Bound(msgspec.Struct, array_like=True, gc=False):
-    inputs: str  # A digest of the SQL, and of its tables' columns and types.
-    columns: Columns | None
-    doubt: str
-    is_whole: bool
-    unaffected: Columns
 
 
 class KeptRendering(msgspec.Struct, array_like=True, gc=False):
@@ -45,10 +36,12 @@ class KeptRendering(msgspec.Struct, array_like=True, gc=False):
 
 
 class _Stored(msgspec.Struct):
-    entries: dict[str, _Entry] = {}  # By slot.
-    bound: dict[str, _Bound] = {}  # By slot.
-    renderings: dict[str, KeptRendering] = {}  # By slot.
-    seeds: dict[str, tuple[str, Columns]] = {}  # By unique id: a stamp, and names and types.
+    """By slot, which is a node's unique id, a space and a word. Each digest is of all that its entry depended on."""
+
+    entries: dict[str, _Entry] = {}
+    verdicts: dict[str, tuple[str, Verdict]] = {}
+    renderings: dict[str, KeptRendering] = {}
+    seeds: dict[str, tuple[str, Columns]] = {}
 
 
 class FactCache:
@@ -58,73 +51,66 @@ class FactCache:
         parser = find_spec("sqlglot")
         # Another installation, parser or dialect may find other facts.
         self._key = f"{installation()}:{dialect.name}:{parser and parser.origin and os.stat(parser.origin).st_ctime_ns}"
-        stored = _Stored()
+        self._stored = _Stored()
         if not fresh and (content := read_cache(self._path, self._key)):
             with suppress(msgspec.DecodeError):
-                stored = msgspec.msgpack.decode(content, type=_Stored)
-        self._entries, self._bound, self._seeds = stored.entries, stored.bound, stored.seeds
-        self._renderings = stored.renderings
+                self._stored = msgspec.msgpack.decode(content, type=_Stored)
         self._changed = False
 
     @cached_property
-    def _reader(self) -> "Reader":
+    def reader(self) -> "Reader":
         from plait.analysis.sql.reader import Reader
 
         return Reader(self._dialect)
 
     def facts(self, slot: str, sql: str, template: str | None, find_table: FindTable) -> Facts:
-        """`slot` begins with a node's unique id and a space, and holds one entry."""
-        entry, digests = self._entries.get(slot), (digest(sql), None if template is None else digest(template))
+        entry, digests = self._stored.entries.get(slot), (digest(sql), None if template is None else digest(template))
         # What `check` read serves the other commands too, unless it refused the SQL.
         serves = entry and (entry.template == digests[1] or (template is None and entry.facts.outputs))
         is_same = entry and serves and entry.sql == digests[0]
         if entry and is_same and all(find_table(read.parts).signature == read.signature for read in entry.facts.reads):
             return entry.facts
-        facts = self._reader.read(sql, template, find_table)
-        self._entries[slot], self._changed = _Entry(*digests, facts), True
+        facts = self.reader.read(sql, template, find_table)
+        self._stored.entries[slot], self._changed = _Entry(*digests, facts), True
         return facts
 
     def packed(self, slots: Iterable[str]) -> bytes:
         """For another process to `add`."""
-        return msgspec.msgpack.encode({slot: self._entries[slot] for slot in slots if slot in self._entries})
+        entries = self._stored.entries
+        return msgspec.msgpack.encode({slot: entries[slot] for slot in slots if slot in entries})
 
     def add(self, packed: bytes) -> None:
-        self._entries |= msgspec.msgpack.decode(packed, type=dict[str, _Entry])
+        self._stored.entries |= msgspec.msgpack.decode(packed, type=dict[str, _Entry])
         self._changed = True
 
     def verdict(self, slot: str, inputs: str) -> Verdict | None:
-        entry = self._bound.get(slot)
-        if entry is None or entry.inputs != inputs:
-            return None
-        return Verdict(entry.columns, None, entry.doubt, entry.is_whole, is_parsed=True, unaffected=entry.unaffected)
+        kept_for, verdict = self._stored.verdicts.get(slot, ("", None))
+        return verdict if kept_for == inputs else None
 
     def keep_verdict(self, slot: str, inputs: str, verdict: Verdict) -> None:
-        self._bound[slot] = _Bound(inputs, verdict.columns, verdict.doubt, verdict.is_whole, verdict.unaffected)
-        self._changed = True
+        """For one that has no refusal."""
+        self._stored.verdicts[slot], self._changed = (inputs, verdict), True
 
     def rendering(self, slot: str) -> KeptRendering | None:
-        return self._renderings.get(slot)
+        return self._stored.renderings.get(slot)
 
     def keep_rendering(self, slot: str, rendering: KeptRendering) -> None:
-        self._renderings[slot], self._changed = rendering, True
+        self._stored.renderings[slot], self._changed = rendering, True
 
     def seed_columns(self, node: Node) -> Columns:
         """Typing a large seed takes seconds."""
-        status = os.stat(path_of(node))
+        seeds, slot, status = self._stored.seeds, f"{node.unique_id} file", os.stat(path_of(node))
         stamp = digest(repr((status.st_ctime_ns, status.st_size, node.config)))
-        if self._seeds.get(node.unique_id, ("",))[0] != stamp:
+        if slot not in seeds or seeds[slot][0] != stamp:
             with open_seed(node) as seed:
-                self._seeds[node.unique_id], self._changed = (stamp, seed_columns(self._dialect, node, seed)), True
-        return self._seeds[node.unique_id][1]
+                seeds[slot], self._changed = (stamp, seed_columns(self._dialect, node, seed)), True
+        return seeds[slot][1]
 
     def save(self, nodes: Container[str]) -> None:
         if self._changed:
-            entries, bound = _of(nodes, self._entries), _of(nodes, self._bound)
-            seeds = {key: entry for key, entry in self._seeds.items() if key in nodes}
-            stored = _Stored(entries, bound, _of(nodes, self._renderings), seeds)
+            kept = {
+                part: {slot: entry for slot, entry in entries.items() if slot.rpartition(" ")[0] in nodes}
+                for part, entries in msgspec.structs.asdict(self._stored).items()
+            }
             with suppress(UnicodeError):
-                write_cache(self._path, self._key, msgspec.msgpack.encode(stored))
-
-
-def _of(nodes: Container[str], by_slot: dict[str, Entry]) -> dict[str, Entry]:
-    return {slot: entry for slot, entry in by_slot.items() if slot.rpartition(" ")[0] in nodes}
+                write_cache(self._path, self._key, msgspec.msgpack.encode(kept))

@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 from plait.analysis.analyzer import BUILT_FROM_SQL, Analyzer, Query
 from plait.analysis.checks import columns, properties
 from plait.analysis.checks.hooks import hook_findings
-from plait.analysis.checks.queries import Coverage, check_query
+from plait.analysis.checks.queries import Coverage, check_query, with_ephemeral_parents
 from plait.analysis.checks.repeats import Repeat, find_repeats
 from plait.analysis.facts import Table
 from plait.analysis.hooks import own_hooks
@@ -43,7 +43,7 @@ class Report(Struct, kw_only=True):
 
 def check(analyzer: Analyzer, nodes: list[Node]) -> Report:
     session, report = analyzer.session, Report()
-    nodes = _with_ephemeral_parents(analyzer, nodes)
+    nodes = with_ephemeral_parents(analyzer.graph, nodes)
     analyzer.analyze([node.unique_id for node in nodes])
     analyzer.read([node for node in nodes if _needs_rendering(analyzer, node)])
     found: dict[tuple[object, ...], Diagnostic] = {}
@@ -75,16 +75,6 @@ def check(analyzer: Analyzer, nodes: list[Node]) -> Report:
     report.repeats = find_repeats(analyzer, nodes)
     report.unreachable = analyzer.dry_run.access.unreachable if report.unchecked or report.names_only else ""
     return report
-
-
-def _with_ephemeral_parents(analyzer: Analyzer, nodes: list[Node]) -> list[Node]:
-    """Their SQL is part of what the selected nodes send."""
-    graph, keys = analyzer.graph, {node.unique_id for node in nodes}
-    for node in (nodes := list(nodes)):
-        parents = [graph.nodes[key] for key in graph.parents[node.unique_id] if key not in keys]
-        nodes += (ephemeral := [parent for parent in parents if parent.is_ephemeral])
-        keys.update(parent.unique_id for parent in ephemeral)
-    return nodes
 
 
 def _position(finding: Diagnostic) -> tuple[bool, str, int, int]:
@@ -130,13 +120,13 @@ def _against_yaml(analyzer: Analyzer, query: Query, coverage: Coverage) -> Itera
     yield from columns.way_of_building(session, node)
     yield from properties.snapshot_strategy(analyzer, node)
     yield from columns.configured_columns(session, node, table)
-    if not columns.has_contract(node):
+    if not (node.has_contract and node.resource_type == "model"):
         yield from columns.described_columns(session, node, table)
         return
     yield from columns.constrained_columns(session, node, table) if not node.is_ephemeral else ()
     # A contract must not vouch for itself.
     typed, gap = analyzer.tables.query_columns(query.facts, query.verdict)
-    gap = gap or query.doubt_of_columns
+    gap = gap or query.uncertain_columns
     given = Table(table.key, table.label, () if gap else tuple(name for name, _ in typed), gap)
     yield from (misnamed := list(columns.described_columns(session, node, given)))
     if not misnamed and not gap and query.verdict.columns and all(kind for _, kind in typed):

@@ -6,8 +6,7 @@ The warehouse may hold none of them, or older ones, so questions about the proje
 import copy
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from functools import partial
+from contextlib import contextmanager, suppress
 from typing import Any, NoReturn
 
 from msgspec import Struct, structs
@@ -24,7 +23,6 @@ from plait.compile.checks import check_node
 from plait.compile.compiler import CompiledSql, Compiler
 from plait.context.context import Context
 from plait.context.events import Statement
-from plait.context.names.config import HOOKS, hooks_to_run
 from plait.context.output import OutputSink
 from plait.context.places import place_of
 from plait.context.queries.access import Access, Caller
@@ -49,12 +47,21 @@ class Rendered(Struct):
     compiled: CompiledSql | None = None
     problems: list[Diagnostic] = []  # Why it failed, if the template is to blame.
     warnings: list[Diagnostic] = []
-    doubt: str = ""  # Why a build may render other SQL.
+    uncertain: str = ""  # Why a build may render other SQL.
     trusted: bool = True  # False if the answers that it got were guesses, so that its SQL may be nonsense.
-    excuse: str = ""  # Why a mistake in this SQL may not be in a build's, though it is good if it has none.
-    type_doubt: str = ""  # Why the types in it may be wrong.
+    caveat: str = ""  # Why a mistake in this SQL may not be in a build's, though it is good if it has none.
+    untyped: str = ""  # Why the types in it may be wrong.
     asked_for_this: int = 0  # How often the template asked whether its own table exists.
     context: Context | None = None  # Kept if the node has hooks to render.
+
+    @property
+    def any_uncertainty(self) -> str:
+        return self.uncertain or self.caveat or self.untyped
+
+    def distrust(self, reason: str) -> None:
+        if self.trusted:
+            self.trusted = False
+            self.uncertain = self.caveat = self.untyped = reason
 
 
 class _Halted(BaseException):
@@ -68,23 +75,20 @@ def _reason(problem: PlaitError) -> str:
 
 
 class _Access(OptionalAccess):
-    """Hands templates' queries, and questions about the project's relations, to the rehearsal."""
+    """Hands templates' queries, and questions about the project's relations, to the dry run."""
 
-    answer: Callable[[Caller, str, Send], Result]
-    resolve: Callable[[Relation, Callable[[], Relation | None]], Relation | None]
-    skipped: Callable[[str], None]
-    columns_of: Callable[[Relation], list[Column]]
+    dry_run: "DryRun"
 
     def expected_columns(self, context: Caller, relation: Relation) -> list[Column] | None:
-        # With no node, it is the rehearsal itself that asks the warehouse.
-        return None if context.node is None else self.columns_of(relation)
+        # With no node, it is the dry run itself that asks the warehouse.
+        return None if context.node is None else self.dry_run.columns_of(context, relation)
 
     def _without_writes(self, context: Caller, sql: str) -> str:
         """`compile` lets a template make a schema or a function, and this does not."""
         statements, kept = split_statements(sql, self._dialect), []
         for statement in statements:
             if _MAKES_LASTING.match(" ".join(statement.words[:8])):
-                self.skipped(statement.text)
+                self.dry_run.hooks.note_skipped(statement.text)
             else:
                 kept.append(statement.text)
         return super()._without_writes(context, sql if len(kept) == len(statements) else "\n;".join(kept))
@@ -92,10 +96,15 @@ class _Access(OptionalAccess):
     def _send(
         self, context: Caller, sql: str, begin: bool, fetch: bool, limit: int | None, bindings: Sequence[Any] | None
     ) -> Result:
-        return self.answer(context, sql, lambda text: Access._send(self, context, text, begin, fetch, limit, bindings))
+        def send(text: str) -> Result:
+            if not self.dry_run.runs_queries:
+                raise Unreachable(Diagnostic("unreachable", "An editor runs no query."))
+            return Access._send(self, context, text, begin, fetch, limit, bindings)
+
+        return self.dry_run.answer(context, sql, send)
 
     def _find(self, context: Caller, relation: Relation) -> Relation | None:
-        return self.resolve(relation, lambda: Access._find(self, context, relation))
+        return self.dry_run.find(relation, lambda: Access._find(self, context, relation))
 
 
 class _Output(OutputSink):
@@ -113,12 +122,12 @@ class _Compiler(Compiler):
 
 class DryRun:
     def __init__(
-        self, original: Session, tables: Tables, hooks: Hooks, cache: FactCache | None, *, binds: bool
+        self, original: Session, cache: FactCache, hooks: Hooks, *, binds: bool, keeps_renderings: bool
     ) -> None:
-        """With a `cache`, renderings are kept for a later command."""
-        self._hooks = hooks
+        self.hooks = hooks
+        self.tables = Tables(original, cache, hooks, self._stored_columns)
+        self.runs_queries = True  # Those of templates, on the warehouse or else on an empty database.
         self._binds = binds
-        self._tables = tables
         self._original = original
         self._state = Rendered()
         self._node: Node | None = None
@@ -133,26 +142,22 @@ class DryRun:
             warn_error=False,
             warn_error_options={},
         )
-        self._output = output = _Output(flags, self._hear, writes_files=False)
+        self._output = output = _Output(flags, self._on_event, writes_files=False)
         self.access = _Access(original.project, output, is_forbidden=not original.flags.introspect)
-        self.access.answer, self.access.resolve, self.access.skipped = self._answer, self._find, hooks.note_skipped
-        self.access.columns_of = self._columns_of
+        self.access.dry_run = self
         registry = copy.copy(original.registry)
         self._describe = registry.builtins["get_columns_in_relation"]
         definition = MacroDefinition(name=self._describe.name, package_name=self._describe.package)
-        registry.builtins = registry.builtins | {definition.name: Macro(definition, self._columns)}
+        registry.builtins = registry.builtins | {definition.name: Macro(definition, self.columns_of)}
         parsed = structs.replace(original.parsed, registry=registry)
         self.session = original.with_overrides(
             parsed=parsed, flags=flags, output=output, access=self.access, deferred={}, read_only=True
         )
         self.compiler = _Compiler(self.session)
-        self.binder = Binder(self.session, tables, hooks, self.access)
-        self._earlier = Renderings(self.session, cache) if cache else None
+        self.binder = Binder(self.session, self.tables, hooks, self.access)
+        self._earlier = Renderings(self.session, cache) if keeps_renderings else None
 
-    def _own_context(self) -> Context:
-        return Context(self.session, None)
-
-    def _hear(self, event: object) -> None:
+    def _on_event(self, event: object) -> None:
         """What templates log and print belongs to a real run."""
         if isinstance(event, Statement):
             self._original.output.emit(event)
@@ -160,81 +165,63 @@ class DryRun:
             self._state.warnings.append(event)
 
     def render(self, node: Node, *, this_exists: bool = False) -> Rendered:
-        earlier, warnings, context = self._earlier, self._output.warnings, None
-
-        def action() -> CompiledSql:
-            nonlocal context
+        earlier, warnings = self._earlier, self._output.warnings
+        with self.running(node, this_exists=this_exists) as state:
             if earlier and (kept := earlier.recall(node, this_exists, self._built(node) if this_exists else None)):
                 check_node(self.session, node)
                 self.session.note_compiled(node, kept)
-                self._state.asked_for_this = len(kept.rendering.answers)
-                return kept
+                state.compiled, state.asked_for_this = kept, len(kept.rendering.answers)
+                return state
             try:
                 compiled = self.compiler.compile(node)
             finally:
                 if earlier:
                     earlier.watch_vars()
-            context = compiled.context
-            self._state.context = context if own_hooks(node) else None
-            return compiled.kept
-
-        state = self.perform(node, action, this_exists=this_exists)
-        if earlier and context is not None and state.compiled and state.context is None:
-            rendering = state.compiled.rendering
-            is_plain = warnings == self._output.warnings and not (state.doubt or state.excuse or state.type_doubt)
-            if is_plain and len(rendering.answers) == state.asked_for_this:
-                earlier.keep(node, this_exists, context, rendering)
+            state.compiled = kept = compiled.kept
+            is_plain = warnings == self._output.warnings and not state.any_uncertainty
+            if own_hooks(node):
+                state.context = compiled.context
+            elif earlier and is_plain and len(kept.rendering.answers) == state.asked_for_this:
+                earlier.keep(node, this_exists, compiled.context, kept.rendering)
         return state
 
-    def hooks(self, node: Node, context: Context) -> Iterator[tuple[str, Rendered, str]]:
-        """Each as it is written, how its rendering went, and its SQL. A query ends it, as only a build can answer."""
+    def render_hook(self, node: Node, context: Context, text: str) -> tuple[Rendered, str]:
+        """How its rendering went, and its SQL. A query ends it, as only a build can answer."""
 
         def halt(sql: str) -> NoReturn:
-            self.distrust("a macro that sends statements of its own")
+            self._state.distrust("a macro that sends statements of its own")
             raise _Halted
 
-        def action(text: str, sql: list[str]) -> None:
-            with suppress(_Halted), self.access.answering(halt):
-                context.restart_clock()
-                sql.append(context.render(text))
+        sql = ""
+        with self.running(node, this_exists=True) as state, suppress(_Halted), self.access.answering(halt):
+            context.restart_clock()
+            sql = context.render(text)
+        project = self.session.project
+        state.problems = [structs.replace(each, place=each.place or place_of(project, node)) for each in state.problems]
+        return state, sql
 
-        for text in [hook["sql"] for kind in HOOKS for hook in hooks_to_run(context, kind)]:
-            sql: list[str] = []
-            state = self.perform(node, partial(action, text, sql), this_exists=True)
-            place = partial(place_of, self.session.project, node)
-            state.problems = [structs.replace(each, place=each.place or place()) for each in state.problems]
-            yield text, state, "".join(sql)
-
-    def perform(self, node: Node, action: Callable[[], CompiledSql | None], *, this_exists: bool = False) -> Rendered:
-        """Run a node's template, or macros on its behalf."""
+    @contextmanager
+    def running(self, node: Node, *, this_exists: bool = False) -> Iterator[Rendered]:
+        """Around a node's template, or macros that run on its behalf. An error ends up in what it gives."""
         self._state = state = Rendered()
         self._node, self._this_exists = node, this_exists
         try:
-            state.compiled = action()
+            yield state
         except PlaitError as problem:
             if isinstance(problem, Unreachable) or (isinstance(problem, WarehouseError) and problem is not self._fault):
-                self.distrust(_reason(problem))
-            elif self.session.graph_was_read and self._hooks.may_fill_graph_for(node):
-                self.distrust("a macro that may rely on an on-run-start hook")
-            elif state.excuse:
-                self.distrust(state.excuse)
+                state.distrust(_reason(problem))
+            elif self.session.graph_was_read and self.hooks.may_fill_graph_for(node):
+                state.distrust("a macro that may rely on an on-run-start hook")
+            elif state.caveat:
+                state.distrust(state.caveat)
             state.problems = problem.diagnostics if state.trusted else []
         finally:
             self.access.release()
             self._state, self._node = Rendered(), None
-        return state
-
-    def distrust(self, reason: str) -> None:
-        if self._state.trusted:
-            self._state.doubt, self._state.trusted = reason, False
-            self._state.excuse = self._state.type_doubt = reason
-
-    def doubt_types(self, reason: str) -> None:
-        self._state.type_doubt = self._state.type_doubt or reason
 
     # A template's queries
 
-    def _answer(self, context: Caller, sql: str, send: Send) -> Result:
+    def answer(self, context: Caller, sql: str, send: Send) -> Result:
         if context.node is None:  # An adapter method, which asks the catalog.
             self.access.require_target(context)
             return send(sql)
@@ -248,23 +235,23 @@ class DryRun:
             return result
         read = {each.node.resource_type for each in probe.scanned.mentions}
         if not is_query or read != {"source"} or probe.tables:
-            state.doubt = state.doubt or QUERIES
+            state.uncertain = state.uncertain or QUERIES
         # The tables that exist may have columns that a build would take away.
-        columns = self._judged(probe, has_failed=False) if is_query and probe.tables else None
+        columns = self._bound_columns(probe, has_failed=False) if is_query and probe.tables else None
         try:
             self.access.require_target(context)
             result = send(sql)
         except (WarehouseError, Unreachable) as problem:
             self.access.rollback()
-            is_bound = is_query and self._judged(probe, has_failed=True) is not None
+            is_bound = is_query and self._bound_columns(probe, has_failed=True) is not None
             if is_bound and isinstance(problem, WarehouseError) and not (read or probe.scanned.reads_others):
                 self._fault = problem  # It reads no table, so no build could change its answer.
                 raise
             # With no rows most templates still give a query, whose columns serve the models downstream.
-            self.distrust(_reason(problem))
+            state.distrust(_reason(problem))
             return Result(columns=columns or [("value", "text")])
-        if state.doubt and (not is_query or not any(value is not None for row in result.rows for value in row)):
-            state.excuse = state.excuse or "a template whose query has no rows before a build"
+        if state.uncertain and (not is_query or not any(value is not None for row in result.rows for value in row)):
+            state.caveat = state.caveat or "a template whose query has no rows before a build"
         return result
 
     def _from_files(self, probe: Probe, send: Send) -> Result | None:
@@ -280,9 +267,9 @@ class DryRun:
         self.access.rollback()
         return None
 
-    def _judged(self, probe: Probe, *, has_failed: bool) -> list[tuple[str, str]] | None:
+    def _bound_columns(self, probe: Probe, *, has_failed: bool) -> list[tuple[str, str]] | None:
         """The query's columns, if the engine can tell. Raises if a build would fail on it."""
-        if not self._binds or not self._state.trusted or self._state.type_doubt:
+        if not self._binds or not self._state.trusted or self._state.untyped:
             return None
         verdict = self.binder.ask(probe)
         if verdict.columns is None:
@@ -295,8 +282,8 @@ class DryRun:
 
     # The catalog
 
-    def _find(self, relation: Relation, ask: Callable[[], Relation | None]) -> Relation | None:
-        node = self._tables.builder_of(relation)
+    def find(self, relation: Relation, ask: Callable[[], Relation | None]) -> Relation | None:
+        node = self.tables.builder_of(relation)
         if node is None:
             return ask()
         if node is self._node:
@@ -311,63 +298,60 @@ class DryRun:
         )
         return found
 
-    def stored_columns(self, relation: Relation) -> list[Column]:
+    def _stored_columns(self, relation: Relation) -> list[Column]:
         """What the warehouse says now. Nothing if it cannot say."""
         if self.access.unreachable:
             return []
         try:
-            return list(self._own_context().bind(self._describe)(relation) or ())
+            return list(Context(self.session, None).bind(self._describe)(relation) or ())
         except PlaitError:
             self.access.rollback()
             return []
 
-    def _columns(self, context: Context, relation: Any) -> list[Column]:
+    def columns_of(self, context: Caller, relation: Any) -> list[Column]:
+        """In place of the built-in `get_columns_in_relation`."""
         if not isinstance(relation, Relation):
             raise error("not-a-relation", f"`get_columns_in_relation` needs a relation, and was given {relation!r}.")
-        return self._columns_of(relation)
-
-    def _columns_of(self, relation: Relation) -> list[Column]:
-        found = self.access.as_one_step(lambda: self._expected_columns(relation))
-        return list(found or ())
+        return list(self.access.as_one_step(lambda: self._expected_columns(relation)) or ())
 
     def _expected_columns(self, relation: Relation) -> list[Column]:
-        node, state = self._tables.builder_of(relation), self._state
+        node, state = self.tables.builder_of(relation), self._state
         if node is not None and node is self._node and not self._this_exists:
             # A template that does not first ask whether its table exists counts on the one that does.
-            own = [] if state.asked_for_this else self._tables.stored(relation)
-            state.excuse = state.excuse or ("" if own or state.asked_for_this else "a model made from its own columns")
+            own = [] if state.asked_for_this else self.tables.stored(relation)
+            state.caveat = state.caveat or ("" if own or state.asked_for_this else "a model made from its own columns")
             return own
-        table = self._tables.of_relation(relation)
+        table = self.tables.of_relation(relation)
         if table.gap == QUERIES:  # These are its columns for today's data.
-            state.doubt = state.doubt or QUERIES
-        elif table.doubt:
-            self.distrust(table.doubt)
+            state.uncertain = state.uncertain or QUERIES
+        elif table.uncertain:
+            state.distrust(table.uncertain)
         if table.is_stored:
-            return self._tables.stored(relation) or self._typed(table.columns)
+            return self.tables.stored(relation) or self._typed(table.columns)
         if not all(kind for _, kind in table.columns):
-            stored = {column.name.lower(): column.expanded_data_type for column in self._tables.stored(relation)}
+            stored = {column.name.lower(): column.expanded_data_type for column in self.tables.stored(relation)}
             return self._typed([(name, kind or stored.get(name.lower(), "")) for name, kind in table.columns])
         return self._typed(table.columns)
 
     def _typed(self, columns: list[tuple[str, str]]) -> list[Any]:
         column = self.session.dialect.column
         return [
-            column.from_result(name, kind) if kind else _Untyped(column.create(name, "string"), self)
+            column.from_result(name, kind) if kind else _Untyped(column.create(name, "string"), lambda: self._state)
             for name, kind in columns
         ]
 
 
 class _Untyped:
-    """A column whose type is unknown. A template may print the stand-in, but what it decides by it is a guess."""
+    """A column whose type is unknown. A template may print the placeholder, but what it decides by it is a guess."""
 
-    def __init__(self, column: Column, dry_run: DryRun) -> None:
+    def __init__(self, column: Column, rendering: Callable[[], Rendered]) -> None:
         self._column = column
-        self._dry_run = dry_run
+        self._rendering = rendering
 
     def __getattr__(self, name: str) -> Any:
-        reason = "a template that needs the types of unbuilt columns"
+        state, reason = self._rendering(), "a template that needs the types of unbuilt columns"
         if name.startswith("is_") or name == "dtype":
-            self._dry_run.distrust(reason)
+            state.distrust(reason)
         elif name.endswith("data_type"):
-            self._dry_run.doubt_types(reason)
+            state.untyped = state.untyped or reason
         return getattr(self._column, name)

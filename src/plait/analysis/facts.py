@@ -1,5 +1,6 @@
 """What is known of one query, as plain data that can be cached."""
 
+import re
 from collections.abc import Callable
 from hashlib import blake2b
 from itertools import zip_longest
@@ -18,9 +19,25 @@ NO_QUERY = "SQL that is not one query"
 NOT_ASKED = "no engine to judge types and functions"
 UNNAMED = "a column with no alias, whose name the warehouse chooses"
 
+# For `sql/uses.py`, which loads sqlglot.
+# In place of an origin's table: a string, whose text is the "column", or any other value, with its side.
+LITERAL, COMPUTED = "'", "#"
+CAST = "~"  # Before the table of a column that has been cast to text.
+COMPARED = "compared"  # The detail of a usage whose origins must match, and are not only merged.
+
 
 def digest(*parts: str) -> str:
     return blake2b("\0".join(parts).encode(errors="backslashreplace"), digest_size=8).hexdigest()
+
+
+def folded(name: str) -> str:
+    """Without quotes and in lower case, as names are compared where the dialect's own rules are not needed."""
+    return name.strip('"`').lower()
+
+
+def words_of(text: str) -> set[str]:
+    """In lower case."""
+    return set(re.findall(r"\w+", text.lower()))
 
 
 class Table(Struct, frozen=True, gc=False):
@@ -39,13 +56,21 @@ class Table(Struct, frozen=True, gc=False):
         return list(zip_longest(self.names, self.types, fillvalue=""))
 
     @property
-    def doubt(self) -> str:
+    def uncertain(self) -> str:
         """Why a name that is not listed may still be a column."""
         return self.gap or ("" if all(self.names) else UNNAMED)
 
     @property
     def signature(self) -> str:
         return digest(self.key, self.gap, *self.names)
+
+    def find(self, name: str) -> str:
+        """The table's own spelling of a column's name. Empty if it lists no such column."""
+        wanted = folded(name)
+        return name if name in self.names else next((each for each in self.names if each.lower() == wanted), "")
+
+    def type_of(self, name: str) -> str:
+        return dict(self.columns)[found] if (found := self.find(name)) else ""
 
 
 FindTable = Callable[[tuple[str, ...]], Table]  # From the parts of a name.
@@ -84,7 +109,7 @@ class Fragment(Struct, array_like=True, gc=False):
     """An expression or a list that is written out in the template, and would be worth a name if it were repeated."""
 
     key: str  # Equal for fragments that one macro or var could replace.
-    is_list: bool
+    kind: Literal["expression", "list"]
     weight: int
     text: str
     offset: int  # In the template.
@@ -106,15 +131,15 @@ class Facts(Struct, array_like=True, gc=False):
     open_pivot: Span | None = None  # Where a `pivot` statement leaves its values to the rows.
 
 
-class Verdict(Struct):
-    """What the engine made of a query. It has `columns`, a `refusal` or a `doubt`."""
+class Verdict(Struct, array_like=True):
+    """What the engine made of a query: it has `columns` or a `refusal`, or is `uncertain`."""
 
     columns: Columns | None = None
     refusal: WarehouseError | None = None
-    doubt: str = ""  # Why it could not judge.
+    uncertain: str = ""  # Why it could not judge.
     is_whole: bool = False  # Whether a build gives these columns and no others.
     is_parsed: bool = False  # Whether it found the syntax good.
-    unaffected: Columns = []  # With a doubt: the columns whose types it leaves as they are.
+    unaffected: Columns = []  # If uncertain: the columns whose types are sure all the same.
 
 
 def unknown(reason: str) -> Facts:

@@ -1,8 +1,11 @@
 """What hooks, headers and functions may do in a build. `check` runs none of them, and so goes by their text."""
 
 import re
+from collections.abc import Iterable
 from functools import cached_property
 
+from plait.analysis.facts import words_of
+from plait.context.names.config import HOOKS
 from plait.graph.dag import reach
 from plait.manifest.nodes import Manifest, Node
 
@@ -31,20 +34,18 @@ class Hooks:
 
     def _with_macros(self, node: Node, texts: list[str]) -> list[str]:
         """These texts of a node, and the macros that they lead to."""
+        if not texts:
+            return []
         macros = self._manifest.macros
         called = [key for key in node.depends_on.macros if any(key.rpartition(".")[2] in text for text in texts)]
         reached = [macros[key].macro_sql for key in {*called, *reach(self._calls, called)} & macros.keys()]
         return [_COMMENT.sub("", text) for text in texts + reached]
 
-    def _own(self, node: Node, *keys: str) -> list[str]:
-        texts = [hook["sql"] for key in keys for hook in node.config.get(key) or ()]
-        return self._with_macros(node, texts) if texts else []
-
     def texts_of(self, node: Node) -> list[str]:
         """A node's hooks, or a start or end hook itself, and the macros that they lead to."""
         if node.resource_type == "operation":
             return self._with_macros(node, [node.raw_code])
-        return self._own(node, "pre-hook", "post-hook")
+        return self._with_macros(node, own_hooks(node))
 
     @cached_property
     def _starting(self) -> list[str]:
@@ -59,7 +60,7 @@ class Hooks:
     @cached_property
     def added_names(self) -> set[str]:
         """In lower case, all that a hook may give to a table as a new column."""
-        return {word for text in self._texts if _ADDS.search(text) for word in re.findall(r"\w+", text.lower())}
+        return words_of(" ".join(filter(_ADDS.search, self._texts)))
 
     @cached_property
     def _earlier(self) -> tuple[set[str], bool]:
@@ -87,7 +88,8 @@ class Hooks:
 
     def may_alter(self, node: Node, word: str = "") -> bool:
         """Whether a post-hook may change the node's table, in a text that has this word."""
-        return any(_ALTERS.search(text) and word in text.lower() for text in self._own(node, "post-hook"))
+        texts = self._with_macros(node, own_hooks(node, ["post-hook"]))
+        return any(_ALTERS.search(text) and word in text.lower() for text in texts)
 
     def may_fill_graph_for(self, node: Node) -> bool:
         """Some packages' start hooks leave data in `graph` for their macros."""
@@ -95,11 +97,9 @@ class Hooks:
         return any(map(_WRITES_GRAPH.search, self._starting)) and any("graph" in text for text in texts)
 
 
-def own_hooks(node: Node) -> list[str]:
-    if node.is_ephemeral:
-        return []
-    return [hook["sql"] for key in ("pre-hook", "post-hook") for hook in node.config.get(key) or ()]
+def own_hooks(node: Node, kinds: Iterable[str] = HOOKS) -> list[str]:
+    return [] if node.is_ephemeral else [hook["sql"] for kind in kinds for hook in node.config.get(kind) or ()]
 
 
 def _made_words(texts: set[str]) -> set[str]:
-    return {word for text in texts if _MAKES.search(_UPDATE.sub("", text)) for word in re.findall(r"\w+", text.lower())}
+    return words_of(" ".join(text for text in texts if _MAKES.search(_UPDATE.sub("", text))))

@@ -4,7 +4,6 @@ Each changed model is read as it was and as it is. A column has changed if its f
 grouping has, so may every column.
 """
 
-import re
 from collections.abc import Callable
 from contextlib import closing, suppress
 
@@ -13,7 +12,7 @@ from msgspec import Struct, structs
 from plait.analysis.analyzer import BUILT_FROM_SQL, Analyzer
 from plait.analysis.checks.columns import simple_test_column
 from plait.analysis.checks.properties import fixture_names
-from plait.analysis.facts import Facts, Origin
+from plait.analysis.facts import Facts, Origin, words_of
 from plait.compile.fixtures import input_node
 from plait.context.library import make_registry
 from plait.context.session import ParsedProject
@@ -101,7 +100,7 @@ def _words(*values: object) -> set[str]:
     found: set[str] = set()
     for value in values:
         if isinstance(value, str):
-            found.update(re.findall(r"\w+", value.lower()))
+            found |= words_of(value)
         elif isinstance(value, dict | list):
             found |= _words(*(value.values() if isinstance(value, dict) else value))
     return found
@@ -232,25 +231,19 @@ def _compare(
     now, then = list(analyzer.facts(key)), list(earlier.facts(key))
     if key in earlier.given_sql:  # It is one of the two forms of an incremental model.
         now, then = [next((each for each in now if each.rows == then[0].rows), now[0])], then[:1]
-    if node.resource_type in BUILT_FROM_SQL:
-        old_names = [name for name in earlier.table(key).names if name]
-        if now[0].outputs and then[0].outputs:
-            entry.added = [name for name in names if name.lower() not in map(str.lower, old_names)]
-            entry.removed = [name for name in old_names if name.lower() not in map(str.lower, names)]
+    if node.resource_type in BUILT_FROM_SQL and now[0].outputs and then[0].outputs:
+        old = earlier.table(key)
+        entry.added = [name for name in names if not old.find(name)]
+        entry.removed = [name for name in old.names if name and not table.find(name)]
     is_opaque = not now or len(now) != len(then) or any(facts.gap and not facts.passes for facts in (*now, *then))
-    is_opaque |= any(query.rendered.doubt for query in analyzer.queries.get(key, ()))
+    is_opaque |= any(query.rendered.uncertain for query in analyzer.queries.get(key, ()))
     is_opaque |= _changed_var(entry.causes) and key not in earlier.given_sql
-    entry.rows = (
-        (is_opaque and (bool(parents) or not {"properties", "contract"}.issuperset(entry.causes)))
-        or (
-            "config" in entry.causes and any(node.config.get(each) != before.config.get(each) for each in _ROW_SETTINGS)
-        )
-        or any(parent.rows for parent in parents)
-        or any(
-            ours.rows != theirs.rows or any(map(is_hit, ours.steering)) for ours, theirs in zip(now, then, strict=False)
-        )
-    )
-    changed = {name for pair in zip(now, then, strict=False) for name in _changed_columns(*pair, is_hit)}
+    entry.rows = is_opaque and (bool(parents) or not {"properties", "contract"}.issuperset(entry.causes))
+    entry.rows |= "config" in entry.causes and any(node.config.get(n) != before.config.get(n) for n in _ROW_SETTINGS)
+    entry.rows |= any(parent.rows for parent in parents)
+    pairs = list(zip(now, then, strict=False))
+    entry.rows |= any(ours.rows != theirs.rows or any(map(is_hit, ours.steering)) for ours, theirs in pairs)
+    changed = {name for pair in pairs for name in _changed_columns(*pair, is_hit)}
     # A new value of a key, or of any column of a snapshot, adds or replaces rows.
     keys = str(node.config.get("unique_key") or "").lower()
     entry.rows |= bool(changed) and (node.resource_type == "snapshot" or any(name and name in keys for name in changed))
@@ -274,11 +267,10 @@ def _reaches_test(analyzer: Analyzer, test: Node, parents: list[Reached], is_hit
         return True
     if column := simple_test_column(analyzer.session, test):
         return is_hit((test.depends_on.nodes[0], column.strip('"`')))
-    analyzer.read([test])
-    [query] = analyzer.queries[test.unique_id]
+    [query] = analyzer.queries_of(test)
     # Only the number of rows decides a test, so what it merely selects does not count, unless it is gone.
     facts = query.facts
-    if facts.unchecked or facts.findings or query.rendered.doubt or query.rendered.problems:
+    if facts.unchecked or facts.findings or query.rendered.uncertain or query.rendered.problems:
         return True
     counts_rows = str(test.config.get("fail_calc", "count(*)")) == "count(*)"
     return any(map(is_hit, facts.steering + [each for out in facts.outputs if not counts_rows for each in out.origins]))

@@ -80,21 +80,21 @@ def trace(analyzer: Analyzer, subject: str, *, downstream: bool, depth: int | No
                 start, end = (origin, (key, name)) if downstream else ((key, name), origin)
                 links.setdefault((start[0], start[1].lower()), []).append(end)
 
-    def linked(at: Origin) -> Iterable[Origin]:
-        return links.get((at[0], at[1].lower())) or ([] if downstream else _passed_on(analyzer, at))
+    def is_listed(at: Origin) -> bool:
+        return at[1].lower() in map(str.lower, columns_of(analyzer, at[0]))
 
-    def doubt(at: Origin) -> str:
+    def linked(at: Origin) -> Iterable[Origin]:
+        return links.get((at[0], at[1].lower())) or ([] if downstream or is_listed(at) else _passed(analyzer, *at))
+
+    def uncertain(at: Origin) -> str:
         if downstream:
             unread = [key for key in edges.get(at[0], ()) if any(each.gap for each in analyzer.facts(key))]
             return f"{', '.join(label_of(graph.nodes[key]) for key in unread)} may use it too" if unread else ""
-        known = at[1].lower() in map(str.lower, columns_of(analyzer, at[0]))
-        return "" if known or linked(at) else next((each.gap for each in analyzer.facts(at[0]) if each.gap), "")
+        return "" if is_listed(at) or linked(at) else next((each.gap for each in analyzer.facts(at[0]) if each.gap), "")
 
-    return Trace(downstream, _walk(analyzer, (node.unique_id, _column(analyzer, node, column)), linked, depth, doubt))
-
-
-def _passed_on(analyzer: Analyzer, at: Origin) -> list[Origin]:
-    return [] if at[1].lower() in map(str.lower, columns_of(analyzer, at[0])) else _passed(analyzer, *at)
+    return Trace(
+        downstream, _walk(analyzer, (node.unique_id, _column(analyzer, node, column)), linked, depth, uncertain)
+    )
 
 
 def _walk(
@@ -102,13 +102,13 @@ def _walk(
     start: Origin,
     neighbours: Callable[[Origin], Iterable[Origin]],
     depth: int | None,
-    doubt: Callable[[Origin], str],
+    uncertain: Callable[[Origin], str],
 ) -> list[Step]:
     positions, queue, steps = {start: 0}, [(start, 0)], []
     for at, distance in queue:
         node = analyzer.graph.nodes.get(at[0])
         label = ".".join(filter(None, (label_of(node) if node else at[0], at[1])))
-        steps.append(step := Step(label, at[0], at[1] or None, unchecked=doubt(at)))
+        steps.append(step := Step(label, at[0], at[1] or None, unchecked=uncertain(at)))
         for neighbour in sorted(set(neighbours(at))) if depth is None or distance < depth else ():
             if neighbour not in positions:
                 positions[neighbour] = len(positions)
@@ -138,10 +138,7 @@ def _subject(analyzer: Analyzer, subject: str) -> tuple[Node, str]:
 
 def _column(analyzer: Analyzer, node: Node, wanted: str) -> str:
     table = analyzer.table(node.unique_id) if node.resource_type in (*BUILT_FROM_SQL, "seed", "source") else None
-    names = list(table.names) if table else []
-    found = wanted if wanted in names else next((name for name in names if name.lower() == wanted.lower()), None)
-    if found is None and not (table and table.gap):
-        raise error(
-            "unknown-column", f"There is no column `{wanted}` in {label_of(node)}.", hint=suggestion(wanted, names)
-        )
-    return found or wanted
+    if table and (table.find(wanted) or table.gap):
+        return table.find(wanted) or wanted
+    hint = suggestion(wanted, table.names if table else ())
+    raise error("unknown-column", f"There is no column `{wanted}` in {label_of(node)}.", hint=hint)

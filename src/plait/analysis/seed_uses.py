@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING
 
 from msgspec import structs
 
-from plait.analysis.analyzer import BUILT_FROM_SQL, Analyzer, Query
-from plait.analysis.facts import Facts, Origin
+from plait.analysis.analyzer import BUILT_FROM_SQL, Analyzer
+from plait.analysis.facts import CAST, COMPARED, COMPUTED, LITERAL, Facts, Origin
 from plait.analysis.seeds import open_seed
 from plait.context.session import Session
 from plait.diagnostics import Diagnostic, Place, PlaitError
@@ -27,7 +27,7 @@ from plait.warehouses.column import Column
 from plait.warehouses.relation import Relation
 
 if TYPE_CHECKING:
-    from plait.analysis.sql.uses import Sighting
+    from plait.analysis.sql.uses import Usage
 
 Describe = Callable[[Relation], list[Column]]
 Carried = dict[str, bool]  # A table's columns that hold the seed's, in lower case: whether each was cast to text.
@@ -54,7 +54,7 @@ class SeedUses:
         self._graph = Graph(session.manifest)
         offline = session.with_overrides(flags=structs.replace(session.flags, introspect=False))
         self._analyzer = Analyzer(offline, self._graph)
-        self._found: dict[str, tuple[Facts, list[Sighting]] | None] = {}
+        self._found: dict[str, tuple[Facts, list[Usage]] | None] = {}
         self._seeds: dict[str, dict[str, Choice | str]] = {}
         self._traced: dict[Origin, tuple[list[Use], set[Origin]]] = {}
         self._sources: dict[str, list[str]] = {}  # By the node that builds their table.
@@ -114,22 +114,14 @@ class SeedUses:
         parents = self._graph.parents[node.unique_id]
         return {name: is_cast for key in parents for name, is_cast in carriers.get(key, {}).items()}
 
-    def _queries(self, node: Node) -> list[Query]:
-        key = node.unique_id
-        if key not in self._analyzer.queries:
-            self._analyzer.analyze([key])
-        if key not in self._analyzer.queries:
-            self._analyzer.read([node])
-        return self._analyzer.queries[key]
-
-    def _read(self, node: Node) -> "tuple[Facts, list[Sighting]] | None":
+    def _read(self, node: Node) -> "tuple[Facts, list[Usage]] | None":
         """An incremental model's later SQL holds its filter too."""
         from plait.analysis.sql.uses import find_uses
 
         if node.unique_id not in self._found:
             find = partial(self._analyzer.tables.find, reader=node)
-            compiled = (each.rendered.compiled for each in self._queries(node))
-            found = [each for sql in compiled if sql and (each := find_uses(self._session.dialect, sql.code, find))]
+            texts = [query.sql for query in self._analyzer.queries_of(node) if query.sql]
+            found = [each for sql in texts if (each := find_uses(self._analyzer.cache.reader, sql, find))]
             self._found[node.unique_id] = (found[0][0], [s for _, each in found for s in each]) if found else None
         return self._found[node.unique_id]
 
@@ -145,8 +137,6 @@ class SeedUses:
         return carried
 
     def _uses(self, node: Node, carriers: dict[str, Carried], choice: Choice, partners: set[Origin]) -> Iterator[Use]:
-        from plait.analysis.sql.uses import COMPARED
-
         incoming = self._incoming(node, carriers)
         if (test := node.generic_test) and test.name in _BUILT_IN_TESTS and not _names(str(test.kwargs), incoming):
             return
@@ -154,20 +144,20 @@ class SeedUses:
         if _names(node.raw_code, incoming):
             if found is None:
                 yield Use("unread", place=Place(node.file))
-            elif self._queries(node)[0].rendered.doubt and choice.by_dbt == "text":
+            elif self._analyzer.queries_of(node)[0].rendered.uncertain and choice.by_dbt == "text":
                 yield Use("unknown", place=Place(node.file))  # Its template may query the column.
-        for sighting in found[1] if found else ():
-            if not (casts := _casts(sighting.origins, carriers)):
+        for usage in found[1] if found else ():
+            if not (casts := _casts(usage.origins, carriers)):
                 continue
-            use = partial(Use, is_cast=all(casts), is_firm=sighting.is_firm, place=Place(node.file))
+            use = partial(Use, is_cast=all(casts), is_firm=usage.is_firm, place=Place(node.file))
             is_month_first = choice.column.notation.convention == "mdy"
-            if sighting.action == "parsed" and is_month_first and self._session.dialect.casts_month_first:
+            if usage.action == "parsed" and is_month_first and self._session.dialect.casts_month_first:
                 continue  # The text gives the same date.
-            if sighting.action:
-                yield use(sighting.action, sighting.detail)
+            if usage.action:
+                yield use(usage.action, usage.detail)
                 continue
-            for other in sorted(each for each in sighting.origins if not _casts([each], carriers)):
-                yield from self._beside(other, use("unknown"), sighting.detail == COMPARED, choice, partners)
+            for other in sorted(each for each in usage.origins if not _casts([each], carriers)):
+                yield from self._beside(other, use("unknown"), usage.detail == COMPARED, choice, partners)
 
     def _beside(
         self, other: Origin, use: Use, is_compared: bool, choice: Choice, partners: set[Origin]
@@ -194,8 +184,6 @@ class SeedUses:
 
         It is an open column of a seed, a `literal`, `text`, `typed`, or else unknown.
         """
-        from plait.analysis.sql.uses import CAST, COMPUTED, LITERAL
-
         if origin in seen:
             return
         seen.add(origin)
@@ -235,8 +223,6 @@ class SeedUses:
 
 def _casts(origins: Iterable[Origin], carriers: dict[str, Carried]) -> list[bool]:
     """For each of the origins that is the seed's column, whether it has been cast to text."""
-    from plait.analysis.sql.uses import CAST
-
     found = ((table, carriers.get(table.lstrip(CAST), {}).get(name.lower())) for table, name in origins)
     return [is_cast or table.startswith(CAST) for table, is_cast in found if is_cast is not None]
 
@@ -245,10 +231,9 @@ def _declared(node: Node, carried: Carried) -> Iterator[Use]:
     """What the properties, configs and hooks of a table that holds the column say of it."""
     place, config = Place(node.file), node.config
     bare = {name: False for name, is_cast in carried.items() if not is_cast}
-    is_enforced = bool((config.get("contract") or {}).get("enforced"))
     for name, column in node.columns.items():
         if name.lower() in bare and (side := _side_of(column.get("data_type") or "")):
-            yield Use("text" if side == "text" else "typed", is_firm=is_enforced, place=place)
+            yield Use("text" if side == "text" else "typed", is_firm=node.has_contract, place=place)
     if any(str(config.get(key)).lower() in bare for key in ("event_time", "updated_at")):
         yield Use("typed", is_firm=False, place=place)
     if any(_names(hook["sql"], bare) and "index" not in hook["sql"].lower() for hook in config.get("post-hook") or ()):

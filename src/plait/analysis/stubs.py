@@ -126,7 +126,7 @@ class Rewritten(Struct):
     edits: list[tuple[int, int, int]]  # Where each starts and ends in the original, and its new length.
 
     def original(self, position: int) -> int | None:
-        """The offset that a position had. None if it lies within a stand-in."""
+        """The offset that a position had. None if it lies within a stub."""
         for start, end, length in self.edits:
             if position <= start:
                 break

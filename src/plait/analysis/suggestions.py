@@ -1,11 +1,13 @@
 """The hint for a name that is not among the known ones."""
 
+from collections.abc import Iterable
+
 from plait.diagnostics import did_you_mean
 
 NAMES_SHOWN = 12
 
 
-def suggestion(name: str, known: list[str], noun: str = "columns") -> str:
+def suggestion(name: str, known: Iterable[str], noun: str = "columns") -> str:
     """A rename often adds or drops a word, as from `net` to `net_amount`, which is too far for a spelling match."""
     known = list(dict.fromkeys(filter(None, known)))
     words = set(name.lower().split("_"))

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import structs
 
 from plait.analysis.cache import FactCache
-from plait.analysis.facts import NOT_ASKED, Columns, Facts, Output, Table, Verdict
+from plait.analysis.facts import NOT_ASKED, Columns, Facts, Table, TypeSource, Verdict, folded
 from plait.analysis.hooks import Hooks
 from plait.context.session import Session
 from plait.diagnostics import PlaitError
@@ -29,7 +29,7 @@ PLAIN_MATERIALIZATIONS = frozenset(
 
 @lru_cache(maxsize=65536)
 def _name(*parts: Any) -> Name:
-    return tuple(str(part).strip('"`').lower() for part in parts if part)
+    return tuple(folded(str(part)) for part in parts if part)
 
 
 def _table(key: str, label: str, columns: Columns, gap: str = "", untyped: str = "", is_stored: bool = False) -> Table:
@@ -38,9 +38,10 @@ def _table(key: str, label: str, columns: Columns, gap: str = "", untyped: str =
 
 
 class Tables:
-    describe: Callable[[Relation], list[Column]]  # Asks the warehouse. The survey sets it.
-
-    def __init__(self, session: Session, cache: FactCache, hooks: Hooks) -> None:
+    def __init__(
+        self, session: Session, cache: FactCache, hooks: Hooks, describe: Callable[[Relation], list[Column]]
+    ) -> None:
+        self.describe = describe  # Asks the warehouse.
         self._hooks = hooks
         self._cache = cache
         self._session = session
@@ -63,7 +64,7 @@ class Tables:
         """Let SQL name `node` as it would name `located`, in full or with the target's database or schema left out."""
         cte_name = self._session.dialect.relation.add_ephemeral_prefix
         alias = cte_name(located.alias) if located.is_ephemeral else located.alias
-        self._by_alias.setdefault(alias.strip('"`').lower(), []).append((node, located))
+        self._by_alias.setdefault(folded(alias), []).append((node, located))
 
     def _called(self, name: Name) -> list[Node]:
         if name not in self._by_name:
@@ -112,12 +113,10 @@ class Tables:
         return table if is_sure else structs.replace(table, gap="a table named without its schema")
 
     def _file_source(self, parts: Name, reader: Node) -> Table | None:
-        for key in reader.depends_on.nodes if len(parts) == 1 else ():
-            if (
-                key.startswith("source.")
-                and self.relation_of(self._session.manifest.nodes[key]).render() == f"'{parts[0]}'"
-            ):
-                return self.of_node(self._session.manifest.nodes[key])
+        keys = reader.depends_on.nodes if len(parts) == 1 else ()
+        for source in [self._session.manifest.nodes[key] for key in keys if key.startswith("source.")]:
+            if self.relation_of(source).render() == f"'{parts[0]}'":
+                return self.of_node(source)
         return None
 
     def _relation(self, parts: Name) -> Relation | None:
@@ -158,21 +157,20 @@ class Tables:
         if verdict.columns is not None and not facts.outputs:
             return verdict.columns, facts.gap
         bound = {name.lower(): kind for name, kind in verdict.columns or verdict.unaffected}
-        return [
-            (each.name, bound.get(each.name.lower()) or self._plain_type(each)) for each in facts.outputs
-        ], facts.gap
+        columns = [(each.name, bound.get(each.name.lower()) or self.type_of(each.type)) for each in facts.outputs]
+        return columns, facts.gap
 
-    def _plain_type(self, output: Output) -> str:
+    def type_of(self, source: TypeSource) -> str:
         """That of a cast, or of a column that is handed on as it is."""
-        if not isinstance(output.type, tuple):
-            return output.type or ""
-        table = self._known.get(output.type[0])
-        return dict(table.columns).get(output.type[1], "") if table else ""
+        if not isinstance(source, tuple):
+            return source or ""
+        table = self._known.get(source[0])
+        return table.type_of(source[1]) if table else ""
 
     def learn(self, node: Node, columns: Columns, gap: str, untyped: str) -> None:
         """A model's or a snapshot's columns follow from those of its query."""
         if not columns and gap:
-            columns = self._last_seen(node) or self._listed(node)
+            columns = self._stored_columns(self.relation_of(node)) or self._catalogued(node) or self._listed(node)
             if node.language == "sql":  # An edit may have changed them.
                 columns = [(name, "") for name, _ in columns]
         elif node.resource_type == "snapshot":
@@ -182,10 +180,9 @@ class Tables:
         if self._hooks.may_alter(node):
             gap = gap or f"a hook of {node.name}, which may add columns"
             columns = [(name, "") for name, _ in columns] if self._hooks.may_alter(node, " type ") else columns
-        is_promised = (node.config.get("contract") or {}).get("enforced")
-        if is_promised and gap:
+        if node.has_contract and gap:
             columns, gap = self._listed(node), ""
-        elif is_promised or untyped == NOT_ASKED or self._session.flags.local:
+        elif node.has_contract or untyped == NOT_ASKED or self._session.flags.local:
             columns = self._completed(node, columns)
         self._known[node.unique_id] = _table(node.unique_id, node.name, columns, gap, untyped)
 
@@ -210,8 +207,8 @@ class Tables:
 
     def may_have_key(self, table: Table) -> bool:
         node = self._session.manifest.nodes[table.key]
-        is_declared = node.declared_key and (node.config.get("contract") or {}).get("enforced")
-        return bool(is_declared) or node.resource_type == "source" or self._hooks.may_alter(node, "primary")
+        is_declared = bool(node.declared_key) and node.has_contract
+        return is_declared or node.resource_type == "source" or self._hooks.may_alter(node, "primary")
 
     def _snapshot_columns(self, node: Node, columns: Columns) -> Columns:
         value_types, renamed = self._session.dialect.value_types, node.config.get("snapshot_meta_column_names") or {}
@@ -252,9 +249,6 @@ class Tables:
         columns = self._listed(node)
         gap = "for which only YAML lists columns" if columns else "whose columns are unknown"
         return _table(key, label, columns, f"the source {label}, {gap}")
-
-    def _last_seen(self, node: Node) -> Columns:
-        return self._stored_columns(self.relation_of(node)) or self._catalogued(node)
 
     def _catalogued(self, node: Node) -> Columns:
         entry = self._catalog.get(node.unique_id) or {}

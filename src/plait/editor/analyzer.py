@@ -1,31 +1,24 @@
-"""A survey that lives as long as an editor's snapshot, and hands on what it has learnt to the next one."""
+"""An analyzer that lives as long as an editor's snapshot, and hands on what it has learnt to the next one."""
 
 from collections.abc import Container
 from contextlib import suppress
-from functools import cached_property, partial
-from typing import Any, NoReturn
+from functools import partial
+from typing import Any
 
 import sqlglot
 
 from plait.analysis.analyzer import Analyzer
 from plait.analysis.cache import FactCache
-from plait.analysis.connections import Unreachable
 from plait.analysis.dry_run import Rendered
-from plait.analysis.facts import FindTable, Span, TypeSource
+from plait.analysis.facts import Span
 from plait.analysis.sql.names import Names, span
 from plait.analysis.sql.queries import Resolver
-from plait.analysis.sql.reader import Reader
 from plait.analysis.sql.scopes import Scope, Value
 from plait.context.session import Session
-from plait.diagnostics import Diagnostic
 from plait.graph.dag import Graph
 from plait.manifest.nodes import Node
 
 Lookups = dict[Span, tuple[Scope, Value]]  # For each column's name in a query: where it was sought, and what it is.
-
-
-def _refuse(sql: str) -> NoReturn:
-    raise Unreachable(Diagnostic("unreachable", "An editor runs no query."))
 
 
 class _RecordingNames(Names):
@@ -37,33 +30,15 @@ class _RecordingNames(Names):
         return value
 
 
-class _RecordingReader(Reader):
-    def lookups(self, sql: str, find_table: FindTable) -> Lookups:
-        resolver = Resolver(sql, self.rules, find_table, self._text)
-        names = resolver.names = _RecordingNames(self.rules)
-        names.lookups = {}
-        with suppress(sqlglot.errors.SqlglotError, RecursionError):
-            for tree in self.trees(sql):
-                resolver.facts(tree)
-        return names.lookups
-
-    def trees(self, sql: str) -> list[Any]:
-        with suppress(sqlglot.errors.SqlglotError, RecursionError):
-            return [each for each in self.parse(sql) if isinstance(each, sqlglot.exp.Query)]
-        return []
-
-
 class EditorAnalyzer(Analyzer):
     """Without `introspect` no query of a template is run, not even on the empty database that the engine binds in."""
 
     def __init__(self, session: Session, graph: Graph, *, binds: bool = False, cache: FactCache | None = None) -> None:
         super().__init__(session, graph, binds=binds, cache=cache)
-        if not session.flags.introspect:
-            answer = self.dry_run.access.answer
-            self.dry_run.access.answer = lambda context, sql, send: answer(context, sql, _refuse)
+        self.dry_run.runs_queries = session.flags.introspect
 
     def inherit(self, earlier: Analyzer, kept: Container[str]) -> None:
-        """Readings are made anew, so that none keeps an earlier snapshot alive."""
+        """Queries are made anew, so that none keeps an earlier snapshot alive."""
         self.tables.inherit(earlier.tables, kept)
         for key, queries in earlier.queries.items():
             if key in kept:
@@ -75,15 +50,17 @@ class EditorAnalyzer(Analyzer):
         return [first, self.dry_run.render(node, this_exists=True)] if first.asked_for_this else [first]
 
     def lookups(self, node: Node, sql: str) -> Lookups:
-        return self._recorder.lookups(sql, partial(self.tables.find, reader=node))
+        reader = self.cache.reader
+        resolver = Resolver(sql, reader.rules, partial(self.tables.find, reader=node), reader.to_sql)
+        names = resolver.names = _RecordingNames(reader.rules)
+        names.lookups = {}
+        with suppress(sqlglot.errors.SqlglotError, RecursionError):
+            for tree in self.trees(sql):
+                resolver.facts(tree)
+        return names.lookups
 
     def trees(self, sql: str) -> list[Any]:
-        """sqlglot's trees. None if it cannot read the SQL."""
-        return self._recorder.trees(sql)
-
-    def type_of(self, source: TypeSource) -> str:
-        return dict(self.table(source[0]).columns).get(source[1], "") if isinstance(source, tuple) else source or ""
-
-    @cached_property
-    def _recorder(self) -> _RecordingReader:
-        return _RecordingReader(self.session.dialect)
+        """sqlglot's, of each query. None if it cannot read the SQL."""
+        with suppress(sqlglot.errors.SqlglotError, RecursionError):
+            return [each for each in self.cache.reader.parse(sql) if isinstance(each, sqlglot.exp.Query)]
+        return []

@@ -4,13 +4,13 @@ The reader of SQL finds the places: with a parent's column renamed, each use of 
 """
 
 from collections.abc import Iterable, Iterator
+from itertools import filterfalse
 
 from msgspec import structs
 from sqlglot import exp
 
 from plait.analysis.analyzer import BUILT_FROM_SQL, Query
-from plait.analysis.facts import Facts, Origin
-from plait.analysis.hooks import Hooks
+from plait.analysis.facts import Facts, Origin, folded
 from plait.analysis.lineage import columns_of
 from plait.analysis.suggestions import suggestion
 from plait.diagnostics import Place, PlaitError
@@ -46,8 +46,8 @@ def _rename(workspace: Workspace, model: Node, old: str, new: str) -> Change:
     table = before.analyzer.table(model.unique_id)
     if model.resource_type != "model" or not before.is_own(model.file):
         raise refusal("only a column of the project's own models can be renamed.", Place(model.file))
-    if old.lower() not in map(str.lower, table.names):
-        hint = suggestion(old, list(table.names))
+    if not table.find(old):
+        hint = suggestion(old, table.names)
         refused = refusal(f"`{model.name}` has no column `{old}` that Plait can see.", hint=hint)
         raise _Unseen(*refused.diagnostics) if table.gap else refused
     renamer = _Renamer(before, model, old, new, reached)
@@ -76,7 +76,6 @@ class _Renamer:
     def __init__(self, snapshot: Snapshot, model: Node, old: str, new: str, reached: set[str]) -> None:
         self.snapshot, self.model, self.old, self.new, self.reached = snapshot, model, old.lower(), new, reached
         self.holders: set[str] = set()  # The nodes whose own column is renamed.
-        self.hooks = Hooks(snapshot.session.manifest)
         self.trial = snapshot.fresh_analyzer()
         self.trial.inherit(snapshot.analyzer, snapshot.nodes.keys() - reached)
 
@@ -93,16 +92,13 @@ class _Renamer:
             elif node.resource_type in BUILT_FROM_SQL:
                 self.trial.read([node])
             if node is self.model or is_reader:
-                if self.new.lower() in map(str.lower, self.trial.table(node.unique_id).names):
+                if self.trial.table(node.unique_id).find(self.new):
                     self.holders.add(node.unique_id)
                     change.edits |= in_config_calls(snapshot, node, self.old, self.new)
                 change.notes += self._notes(node)
         change.edits |= Properties(snapshot, self.holders, self.old, self.new).edits()
-        for path in change.files:
-            if not snapshot.is_own(path):
-                raise refusal(
-                    "an installed package reads the column, and `deps` would undo an edit there.", Place(path)
-                )
+        for path in filterfalse(snapshot.is_own, change.files):
+            raise refusal("an installed package reads the column, and `deps` would undo an edit there.", Place(path))
         return change
 
     def verify(self, after: Snapshot) -> None:
@@ -130,7 +126,7 @@ class _Renamer:
             raise refusal(f"`{node.name}` would change too, as it shares YAML through an anchor.", place)
         if node.resource_type == "semantic_model" and not self.holders.isdisjoint(node.depends_on.nodes):
             sql = semantic_expressions(changed)
-            words = [word[0].strip('"`').lower() for word in columns.sql_words(self.snapshot, "\n".join(sql.values()))]
+            words = [folded(word[0]) for word in columns.sql_words(self.snapshot, "\n".join(sql.values()))]
             if sql.keys() != semantic_expressions(node).keys() or self.old in words:
                 hint = "Give its entry a `name` of its own, and try again."
                 raise refusal(f"the semantic model `{node.name}` knows the column by its old name.", place, hint)
@@ -151,17 +147,17 @@ class _Renamer:
         is_measure = node.resource_type == "metric" and any(columns.spelt(self.old, repr(node.details)))
         if node.language != "sql" or is_measure:
             raise refusal(f"Plait cannot follow the column into `{node.name}`, which is not SQL.", place)
-        for query in columns.queries(self.snapshot, node) if node.raw_code and not node.generic_test else ():
+        for query in self.snapshot.analyzer.queries_of(node) if node.raw_code and not node.generic_test else ():
             tables = [self.snapshot.analyzer.table(read.key) for read in query.facts.reads]
             names = [name for table in tables for name in table.names]
             names += [word[0].strip("\"`'") for word in columns.sql_words(self.snapshot, query.sql)]
             if self.new.lower() in map(str.lower, names):
                 raise refusal(f"`{node.name}` has something called `{self.new}` already.", place)
             gaps = [table.gap for table in tables if table.key in self.holders]
-            doubts = [*query.facts.unchecked, *gaps] if node is not self.model else []
-            doubt = next(filter(None, [*doubts, query.rendered.doubt]), "")
-            if doubt and any(columns.spelt(self.old, query.sql + " " + node.raw_code)):
-                reason = f"Plait cannot follow the column through `{node.name}`, because of {doubt}."
+            reasons = [*query.facts.unchecked, *gaps] if node is not self.model else []
+            uncertain = next(filter(None, [*reasons, query.rendered.uncertain]), "")
+            if uncertain and any(columns.spelt(self.old, query.sql + " " + node.raw_code)):
+                reason = f"Plait cannot follow the column through `{node.name}`, because of {uncertain}."
                 raise _Unseen(*refusal(reason, place).diagnostics)
             if node is not self.model and self._stores_the_name(query):
                 raise refusal(f"`{node.name}` makes a struct or JSON whose keys are the names of columns.", place)
@@ -170,7 +166,7 @@ class _Renamer:
         """As a whole row in `to_json(t)` does, or `object_construct(*)`, or `struct(name)` with no alias."""
         analyzer = self.snapshot.analyzer
         for (start, end), (scope, value) in analyzer.lookups(query.node, query.sql).items():
-            is_row = query.sql[start:end].strip('"`').lower() in [each.name.lower() for each in scope.sources]
+            is_row = folded(query.sql[start:end]) in [each.name.lower() for each in scope.sources]
             has_it = any(key in self.holders and name.lower() == self.old for key, name in value.origins)
             if is_row and has_it and not value.name:
                 return True
@@ -186,19 +182,15 @@ class _Renamer:
         """Rename the last alias that gives the column its name, or add one to the last place that lists it."""
         node = self.model
         self._require_clear(node)
-        text, wanted = self.snapshot.text(node.file), self._outputs(columns.queries(self.snapshot, node), self.old)
+        text, wanted = self.snapshot.text(node.file), _outputs(self.snapshot.analyzer.queries_of(node), self.old)
         aliases = columns.aliases(self.snapshot, node, self.old)
         for span in reversed(self._places(node)):
             end = span.end + (text[span.end : span.end + 1] in ('"', "`"))
             first = {span: self.new} if span in aliases else {Span(span.path, end, end): f" as {self.new}"}
             edits = self._followed(node, first)
-            if edits and self._outputs(self.trial.queries[node.unique_id], self.new) == wanted:
+            if edits and _outputs(self.trial.queries[node.unique_id], self.new) == wanted:
                 return edits
         return None
-
-    def _outputs(self, queries: list[Query], name: str) -> list[tuple[str, str]]:
-        outputs = queries[0].facts.outputs
-        return [("" if each.name.lower() == name.lower() else each.name, each.formula) for each in outputs]
 
     def _following(self, node: Node) -> Edits:
         followed = self._followed(node, {})
@@ -233,7 +225,7 @@ class _Renamer:
     def _in_other_branches(self, node: Node, edits: Edits) -> Iterator[str]:
         """Each place that is left gets a mark. One that no rendering shows is for another target, or other vars."""
         text = self.snapshot.text(node.file)
-        words = [word for word in columns.sql_words(self.snapshot, text) if word[0].strip('"`').lower() == self.old]
+        words = [word for word in columns.sql_words(self.snapshot, text) if folded(word[0]) == self.old]
         left = [span for span in self._places(node) if span not in edits and "{%" in text]
         left = [span for span in left if any(word.start() <= span.start < word.end() for word in words)]
         marks = {span: f"{_MARK}{span.start}_" for span in left}
@@ -247,12 +239,10 @@ class _Renamer:
         self.trial.read([draft])
         for query in self.trial.queries[draft.unique_id]:
             for each in query.facts.findings:
-                if each.code == "unknown-column" and query.sql[each.start : each.end].strip('"`').lower() == self.old:
+                if each.code == "unknown-column" and folded(query.sql[each.start : each.end]) == self.old:
                     origin = query.map.origin(each.start, each.end - each.start)
-                    yield next(
-                        (place for place in (origin.place, *origin.stack) if place.path == draft.file),
-                        Place(draft.file),
-                    )
+                    own = [place for place in (origin.place, *origin.stack) if place.path == draft.file]
+                    yield own[0] if own else Place(draft.file)
 
     def _places(self, node: Node) -> list[Span]:
         text = self.snapshot.text(node.file)
@@ -262,19 +252,20 @@ class _Renamer:
         ]
 
     def _notes(self, node: Node) -> Iterator[str]:
-        if node.unique_id in self.holders and node.resource_type == "snapshot":
+        is_holder, place = node.unique_id in self.holders, Place(node.file)
+        if is_holder and node.resource_type == "snapshot":
             hint = f"Select it there as `{self.old} as {self.old}`, and try again."
-            raise refusal(
-                f"the snapshot `{node.name}` keeps the column's history under its old name.", Place(node.file), hint
-            )
-        if node.unique_id in self.holders and node.materialized == "incremental":
+            raise refusal(f"the snapshot `{node.name}` keeps the column's history under its old name.", place, hint)
+        if is_holder and node.materialized == "incremental":
             yield f"`{node.name}` is incremental: rename the column in its table too, or build it with --full-refresh."
         if node.resource_type == "exposure":
             yield f"The exposure `{node.name}` may use the old name."
-        if any(columns.spelt(self.old, " ".join(self.hooks.texts_of(node)))):
-            raise refusal(
-                f"a hook of `{node.name}` names `{self.old}`, and Plait cannot follow it there.", Place(node.file)
-            )
+        if any(columns.spelt(self.old, " ".join(self.snapshot.analyzer.hooks.texts_of(node)))):
+            raise refusal(f"a hook of `{node.name}` names `{self.old}`, and Plait cannot follow it there.", place)
+
+
+def _outputs(queries: list[Query], name: str) -> list[tuple[str, str]]:
+    return [("" if each.name.lower() == name.lower() else each.name, each.formula) for each in queries[0].facts.outputs]
 
 
 def _shifted(offset: int, edits: Edits) -> int:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from msgspec import Struct, structs
+from msgspec import structs
 
 from plait.analysis.analyzer import BUILT_FROM_SQL, Query
-from plait.analysis.facts import Origin
+from plait.analysis.facts import Origin, folded
 from plait.analysis.lineage import columns_of
 from plait.analysis.sql.scopes import Scope, Value
 from plait.context.places import property_place
@@ -25,18 +25,9 @@ _COMPLETIONS = ("{}", "{})", "{},", ", {}", "{}))", "{} end", "{} then 1 end")
 _WORD = re.compile(r"\w+")
 
 
-class Lookup(Struct):
-    """One use of a name in a query."""
-
-    scope: Scope
-    value: Value
-
-
 def word_at(text: str, offset: int) -> re.Match[str] | None:
-    line = text.rfind("\n", 0, offset) + 1
-    return next(
-        (word for word in _WORD.finditer(text, line, offset + 200) if word.start() <= offset <= word.end()), None
-    )
+    words = _WORD.finditer(text, text.rfind("\n", 0, offset) + 1, offset + 200)
+    return next((word for word in words if word.start() <= offset <= word.end()), None)
 
 
 def spelt(word: str, text: str, start: int = 0, end: int | None = None) -> Iterator[re.Match[str]]:
@@ -59,29 +50,19 @@ def ctes(snapshot: Snapshot, text: str) -> dict[str, tuple[int, int, int]]:
             is_cte = len(before) > 1 and before[-1][0].lower() == "as" and before[-2][0] != ")"
             opened.append(before[-2] if is_cte else None)
         elif word[0] == ")" and opened and (name := opened.pop()):
-            found.setdefault(name[0].strip('"`').lower(), (*name.span(), word.end()))
+            found.setdefault(folded(name[0]), (*name.span(), word.end()))
     return found
 
 
-def queries(snapshot: Snapshot, node: Node) -> list[Query]:
-    analyzer = snapshot.analyzer
-    analyzer.analyze([node.unique_id])
-    if node.unique_id not in analyzer.queries:
-        analyzer.read([node])
-    return analyzer.queries[node.unique_id]
-
-
-def uses(snapshot: Snapshot, node: Node, word: str) -> Iterator[tuple[Span, Lookup]]:
+def uses(snapshot: Snapshot, node: Node, word: str) -> Iterator[tuple[Span, Value]]:
     """Each place in the node's own file that writes this column name, and what it means there."""
-    for query in queries(snapshot, node) if node.raw_code else ():
-        for (start, end), (scope, value) in snapshot.analyzer.lookups(node, query.sql).items():
-            if query.sql[start:end].strip('"`').lower() == word.lower() and (
-                span := written_at(snapshot, query, start, end)
-            ):
-                yield span, Lookup(scope, value)
+    for query in snapshot.analyzer.queries_of(node) if node.raw_code else ():
+        for (start, end), (_, value) in snapshot.analyzer.lookups(node, query.sql).items():
+            if folded(query.sql[start:end]) == word.lower() and (span := _written_at(snapshot, query, start, end)):
+                yield span, value
 
 
-def written_at(snapshot: Snapshot, query: Query, start: int, end: int) -> Span | None:
+def _written_at(snapshot: Snapshot, query: Query, start: int, end: int) -> Span | None:
     """Where the node's own file spells a word of its SQL: in its text, or as an argument of a macro."""
     word, origin = query.sql[start:end].strip('"`'), query.map.origin(start, end - start)
     for place in (origin.place, *origin.stack):
@@ -122,7 +103,7 @@ def column_at(snapshot: Snapshot, path: str, offset: int) -> tuple[Node, Value, 
     node, name = found[0], word[0].lower()
     for span, use in uses(snapshot, node, name):
         if span.start == word.start():
-            return node, use.value, next((each for each in sorted(use.value.origins) if each[1].lower() == name), None)
+            return node, use, next((each for each in sorted(use.origins) if each[1].lower() == name), None)
     for own, origins in columns_of(snapshot.analyzer, node.unique_id).items():
         if own.lower() == name and Span(path, *word.span()) in aliases(snapshot, node, name):
             return node, Value(own, frozenset(origins)), (node.unique_id, own)
@@ -130,14 +111,11 @@ def column_at(snapshot: Snapshot, path: str, offset: int) -> tuple[Node, Value, 
 
 
 def _listed_at(snapshot: Snapshot, path: str, offset: int) -> tuple[Node, Value, Origin] | None:
-    for scalar in [
-        each for each in scalars(snapshot.text(path)) if each.start <= offset <= each.end and not each.is_key
-    ]:
+    for scalar in scalars(snapshot.text(path)):
+        if scalar.is_key or not scalar.start <= offset <= scalar.end:
+            continue
         if scalar.keys[-3::2] == ("columns", "name") and (node := described(snapshot, path, scalar.keys[:-3])):
-            names = [
-                name for name in snapshot.analyzer.table(node.unique_id).names if name.lower() == scalar.value.lower()
-            ]
-            origin = node.unique_id, next(iter(names), scalar.value)
+            origin = node.unique_id, snapshot.analyzer.table(node.unique_id).find(scalar.value) or scalar.value
             return node, Value(scalar.value, frozenset([origin])), origin
     return None
 
@@ -157,8 +135,7 @@ def described(snapshot: Snapshot, path: str, keys: Sequence[object]) -> Node | N
 def aliases(snapshot: Snapshot, node: Node, name: str) -> list[Span]:
     text = snapshot.text(node.file)
     words, start = sql_words(snapshot, text), start_of(node, text)
-    pairs = pairwise(words)
-    found = [word for lead, word in pairs if lead[0].lower() == "as" and word[0].strip('"`').lower() == name.lower()]
+    found = [word for lead, word in pairwise(words) if lead[0].lower() == "as" and folded(word[0]) == name.lower()]
     inner = [each for word in found for each in spelt(name, text, *word.span())]
     return [Span(node.file, *each.span()) for each in inner if start <= each.start() < start + len(node.raw_code)]
 
@@ -191,7 +168,7 @@ def column_references(snapshot: Snapshot, origin: Origin) -> tuple[list[Span], s
 
     for node in [snapshot.nodes[key] for key in snapshot.graph.order if key in reached]:
         if node.raw_code and not holders.isdisjoint(node.depends_on.nodes):
-            spans += [span for span, use in uses(snapshot, node, name) if is_it(use.value.origins)]
+            spans += [span for span, use in uses(snapshot, node, name) if is_it(use.origins)]
             own = columns_of(snapshot.analyzer, node.unique_id)
             if any(column.lower() == name and is_it(origins) for column, origins in own.items()):
                 holders.add(node.unique_id)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from plait.analysis.dry_run import Rendered
 from plait.diagnostics import Diagnostic, Place, PlaitError, error
@@ -12,16 +12,15 @@ from plait.warehouses.statements import tokens
 
 Words = list[str]
 _UNCOMPARED = ("alias", "pre-hook", "post-hook")  # A test's alias follows its name, and hooks are templates still.
-_VOLATILE = re.compile(
-    r"\d\d:\d\d:\d\d[.\d]*|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
-)  # The clock, and the run's id.
+# The clock, and the run's id.
+_VOLATILE = re.compile(r"\d\d:\d\d:\d\d[.\d]*|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def refusal(reason: str, place: Place | None = None, hint: str = "") -> PlaitError:
     return error("refused-edit", f"Nothing was changed: {reason}", place, hint)
 
 
-def require_no_new(before: Iterable[Diagnostic], after: Iterable[Diagnostic]) -> None:
+def require_no_new(before: list[Diagnostic], after: list[Diagnostic]) -> None:
     """Messages may hold the changed name, so only the count of each code is compared."""
     known = Counter(each.code for each in before)
     messages = {each.message for each in before}

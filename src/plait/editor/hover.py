@@ -56,7 +56,7 @@ def _expansions(snapshot: Snapshot, path: str, name: Name, macro: Macro) -> list
     """What this call gave. In a loop it may have given several things."""
     node, start = snapshot.template_at(path, name.start) or (None, 0)
     values = []
-    for query in columns.queries(snapshot, node) if node else ():
+    for query in snapshot.analyzer.queries_of(node) if node else ():
         for segment in query.map.segments[:1] if query.sql else ():
             root = segment.piece.call
             while root.caller:
@@ -95,7 +95,7 @@ def _of_column(snapshot: Snapshot, path: str, offset: int) -> list[str]:
         origins = columns_of(snapshot.analyzer, table).get(name)
         pending += [each for each in origins or () if each not in pending]
         roots |= {} if origins else {(label_of(node) if node else table, name): None}
-    kind = snapshot.analyzer.type_of(stored or value.type)
+    kind = snapshot.analyzer.tables.type_of(stored or value.type)
     origin = "From " + ", ".join(map(".".join, roots)) if roots else ""
     return [_code(f"{value.name} {kind}".strip(), "sql"), _plain(description), _plain(origin)]
 

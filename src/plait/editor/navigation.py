@@ -1,5 +1,6 @@
 """Go to definition, and find references."""
 
+from plait.analysis.facts import folded
 from plait.editor import columns, symbols
 from plait.editor.column_settings import Properties
 from plait.editor.snapshot import Snapshot
@@ -28,7 +29,7 @@ def references(snapshot: Snapshot, path: str, offset: int, *, with_definitions: 
         return [Span(file, each.start, each.end) for file, each in found if with_definitions or not each.defines]
     if column := columns.column_at(snapshot, path, offset):
         node, value, stored = column
-        spans = [span for span, use in columns.uses(snapshot, node, value.name) if use.value.origins == value.origins]
+        spans = [span for span, use in columns.uses(snapshot, node, value.name) if use.origins == value.origins]
         if stored:
             downstream, holders = columns.column_references(snapshot, stored)
             spans += [*downstream, *Properties(snapshot, holders, stored[1], stored[1]).mentions()]
@@ -47,7 +48,7 @@ def _cte_mentions(snapshot: Snapshot, path: str, offset: int) -> list[Span]:
     used = [
         Span(path, *each.span())
         for lead, each, after in zip(words, words[1:], [*words[2:], None], strict=False)
-        if each[0].strip('"`').lower() == word[0].lower()
+        if folded(each[0]) == word[0].lower()
         and each.start() > cte[0]
         and (lead[0].lower() in ("from", "join") or (after and after[0] == "."))
     ]

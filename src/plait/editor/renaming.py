@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Callable, Iterator
 
-from plait.analysis.hooks import Hooks
 from plait.api.folder import ProjectFolder
 from plait.diagnostics import Place, did_you_mean, error
 from plait.editor import columns, symbols
@@ -16,7 +15,7 @@ from plait.files.changes import Change, Span
 from plait.manifest.nodes import Node
 from plait.project.package import PROJECT_FILE
 from plait.templating.macros import Macro
-from plait.workbench.jinja_names import Kind, names_in_template, strings, tags
+from plait.workbench.jinja_names import Kind, strings, tags
 from plait.workbench.yaml_names import scalars
 
 KINDS = ("model", "column", "macro", "var")
@@ -34,24 +33,17 @@ def rename(project: ProjectFolder, old: str, new: str, *, kind: str | None = Non
         snapshot = workspace.current()
         session, (model, _, column) = snapshot.session, old.partition(".")
         root = session.project.root.name
-        node = session.lookup.find("ref", model, root)
+        node, macros = session.lookup.find("ref", model, root), session.registry.packages.get(root, {})
         known: dict[str, symbols.Symbol | None] = {
             "column" if column else "model": node,
-            "macro": session.registry.packages.get(root, {}).get(old),
+            "macro": macros.get(old),
             "var": ("var", old) if any(symbols.mentions(snapshot, ("var", old))) else None,
         }
         found = {name: symbol for name, symbol in known.items() if symbol and kind in (None, name)}
         if not found:
-            names = [
-                *session.lookup.names("ref"),
-                *session.registry.packages.get(root, ()),
-                *session.project.vars_for(root),
-            ]
-            raise error(
-                "unknown-node",
-                f"There is no {kind or 'model, macro or var'} called `{model}`.",
-                hint=did_you_mean(model, names),
-            )
+            names = [*session.lookup.names("ref"), *macros, *session.project.vars_for(root)]
+            message = f"There is no {kind or 'model, macro or var'} called `{model}`."
+            raise error("unknown-node", message, hint=did_you_mean(model, names))
         if len(found) > 1:
             raise error("bad-option", f"`{old}` is both a {' and a '.join(found)}.", hint="Choose one with --kind.")
         _check_start(snapshot, new)
@@ -156,7 +148,7 @@ def _rename_model(snapshot: Snapshot, model: Node, new: str) -> Change:
 
 def _require_no_reader_by_name(snapshot: Snapshot, model: Node) -> None:
     """Whatever names the table without a `ref` would go on reading the old one."""
-    hooks, tables = Hooks(snapshot.session.manifest), snapshot.analyzer.tables
+    hooks, tables = snapshot.analyzer.hooks, snapshot.analyzer.tables
     as_table = re.compile(
         rf"""(?i)(?:\.|\b(?:from|join|on|table|into|update)\s+)["`]?{re.escape(model.alias)}(?![\w(.])"""
     )
@@ -181,7 +173,7 @@ def _rename_macro(snapshot: Snapshot, macro: Macro, new: str) -> tuple[str, Chan
     if _CHOSEN_BY_CONFIG.fullmatch(macro.name):
         raise refusal(f"a model's config chooses `{macro.name}` by its name.", macro.place)
     dispatcher = own.get(macro.name.partition("__")[2])
-    macro = dispatcher if dispatcher and _dispatches_itself(dispatcher) else macro
+    macro = dispatcher if dispatcher and symbols.own_dispatch(dispatcher) else macro
     is_test = macro.name.startswith("test_") and macro.tag.keyword != "macro"
     old, new = (name.removeprefix("test_") if is_test else name for name in (macro.name, new))
     taken = f"test_{new}" if is_test else new
@@ -189,15 +181,9 @@ def _rename_macro(snapshot: Snapshot, macro: Macro, new: str) -> tuple[str, Chan
         raise refusal(f"`{taken}` is the name of something else.")
     change = Change()
     for name, each in own.items():
-        if each is macro or (name.partition("__")[2] == macro.name and _dispatches_itself(macro)):
+        if each is macro or (name.partition("__")[2] == macro.name and symbols.own_dispatch(macro)):
             change.edits |= _replacing(snapshot, each, lambda written: written.removesuffix(old) + new).edits
     return old, change
-
-
-def _dispatches_itself(macro: Macro) -> bool:
-    return any(
-        name.kind == "dispatch" and name.text == macro.name for name in names_in_template(macro.definition.macro_sql)
-    )
 
 
 def _not_followed(after: Snapshot, old: str, kind: Kind) -> Iterator[str]:

@@ -1,8 +1,7 @@
 """A project as it stood at one moment, unsaved texts included."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from functools import cached_property
 
 from plait.api.invocation import Invocation
@@ -70,10 +69,8 @@ class Snapshot:
         self.analyzer.inherit(earlier.analyzer, kept)
         self.findings = {key: found for key, found in earlier.findings.items() if key in kept}
 
-    @contextmanager
-    def entered(self) -> Iterator[None]:
-        with reading_unsaved(self.unsaved):
-            yield
+    def entered(self) -> AbstractContextManager[None]:
+        return reading_unsaved(self.unsaved)
 
     @cached_property
     def paths(self) -> list[str]:
@@ -108,9 +105,8 @@ class Snapshot:
         """The node whose SQL is written there, and the offset in the file at which its template starts."""
         text = self.text(path)
         found = [(node, start_of(node, text)) for node in self.nodes_in(path) if node.raw_code and not is_yaml(path)]
-        return max((each for each in found if each[1] <= offset), key=lambda each: each[1], default=None) or next(
-            iter(found), None
-        )
+        begun = [each for each in found if each[1] <= offset]
+        return max(begun or found[:1], key=lambda each: each[1], default=None)
 
     def span_of(self, place: Place) -> Span:
         return span_in(self.text(place.path), place)

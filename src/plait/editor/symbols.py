@@ -58,22 +58,22 @@ def implementation(snapshot: Snapshot, macro: Macro) -> Macro:
     registry = snapshot.session.registry
     if hasattr(macro, "default"):
         return registry.dispatch(macro.name, macro.package, registry.root, set())
-    for name in names_in_template(macro.definition.macro_sql):
-        if name.kind == "dispatch" and name.text == macro.name:
-            found = resolve(snapshot, "", name)
-            return found if isinstance(found, Macro) else macro
-    return macro
+    found = (name := own_dispatch(macro)) and resolve(snapshot, "", name)
+    return found if isinstance(found, Macro) else macro
+
+
+def own_dispatch(macro: Macro) -> Name | None:
+    """Where a macro dispatches its own name."""
+    names = names_in_template(macro.definition.macro_sql)
+    return next((name for name in names if name.kind == "dispatch" and name.text == macro.name), None)
 
 
 def definitions(snapshot: Snapshot, symbol: Symbol) -> list[Span]:
     """The one that counts comes first."""
     project = snapshot.session.project
     if isinstance(symbol, Node):
-        return [
-            snapshot.span_of(
-                place_of(project, symbol, "name") if is_yaml(symbol.file) else Place(symbol.file, symbol.line)
-            )
-        ]
+        place = place_of(project, symbol, "name") if is_yaml(symbol.file) else Place(symbol.file, symbol.line)
+        return [snapshot.span_of(place)]
     if isinstance(symbol, Macro):
         macros = dict.fromkeys([implementation(snapshot, symbol), symbol])
         return [span for each in macros for span in _defined_in(snapshot, each.definition.file, each)]

@@ -31,8 +31,10 @@ class Properties:
         proposals = propose_tests(self._draft, self._analyzer, nodes) if tests else {}
         for node in nodes:
             table = self._analyzer.table(node.unique_id)
-            if table.doubt:
-                self._draft.result.notes.append(f"{label_of(node)} may have more columns, because of {table.doubt}.")
+            if table.uncertain:
+                self._draft.result.notes.append(
+                    f"{label_of(node)} may have more columns, because of {table.uncertain}."
+                )
             else:
                 self._entry(node).report_gone(table.names)
             self._add_to(node, contract and self._can_have_contract(node), proposals)
@@ -86,8 +88,8 @@ class Properties:
             "fail",
         ):
             reason = "it needs `on_schema_change: append_new_columns` or `fail`"
-        elif table.doubt or not all(kind for _, kind in table.columns):
-            reason = f"its columns or types are in doubt, because of {table.doubt or table.untyped}"
+        elif table.uncertain or not all(kind for _, kind in table.columns):
+            reason = f"its columns or types are in doubt, because of {table.uncertain or table.untyped}"
         elif node.columns.keys() - {entry.name_for(name) for name in table.names}:
             reason = "its properties list a column that it lacks"
         elif any(not node.columns[name].get("data_type") for name in shared) or entry.is_shared:

@@ -10,7 +10,7 @@ from lsprotocol import types
 from pygls.uris import from_fs_path
 
 from plait.diagnostics import PlaitError, error
-from plait.editor import columns, extraction, warehouse
+from plait.editor import extraction, warehouse
 from plait.files.atomic import write_whole
 from plait.files.changes import Change, Span
 from plait.lsp.server import Cursor, Server, failed
@@ -39,11 +39,11 @@ def compiled(ls: Server, where: Where) -> str:
 
     def text() -> str:
         with ls.at(where.uri, where.position) as at:
-            query = columns.queries(at.workspace.current(), _node(at))[0]
+            query = at.workspace.current().analyzer.queries_of(_node(at))[0]
             if query.rendered.problems:
                 raise PlaitError(*query.rendered.problems)
-            doubt = query.rendered.doubt
-            return at.workspace.scrub(f"-- A build may differ: this is {doubt}.\n" * bool(doubt) + query.sql)
+            uncertain = query.rendered.uncertain
+            return at.workspace.scrub(f"-- A build may differ: this is {uncertain}.\n" * bool(uncertain) + query.sql)
 
     if where.show:
         ls.after_refresh[where.uri] = lambda: write_whole(_view_path(ls, where, "compiled.sql"), text().encode())

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from plait.analysis.facts import Table
+from plait.analysis.facts import Table, folded
 from plait.analysis.suggestions import suggestion
 from plait.compile.checks import find_materialization
 from plait.context.places import place_of, place_of_config, property_place
@@ -18,19 +18,17 @@ _PLAIN_NAME = re.compile(r'[^\W\d]\w*|"[^"]+"|`[^`]+`')
 
 def lacks(table: Table, name: str) -> bool:
     """A dotted name describes a field of a column, and one with brackets is an expression to test."""
-    known = {each.lower() for each in table.names}
-    bare = name.strip('"`').lower()
-    return not table.gap and "" not in known and "(" not in name and known.isdisjoint((bare, bare.partition(".")[0]))
+    return not (table.find(name) or table.uncertain or "(" in name or table.find(folded(name).partition(".")[0]))
+
+
+def missing_column(code: str, lead: str, name: str, table: Table, place: Place) -> Diagnostic:
+    return Diagnostic(code, f"{lead} `{name}`, which {table.label} lacks.", place, suggestion(name, table.names))
 
 
 def _column_place(session: Session, node: Node, name: str) -> Place:
     # A version lists its own columns after those that it inherits, so their positions differ.
     keys = () if node.version is not None else ("columns", list(node.columns).index(name), "name")
     return property_place(session.project, node, *keys)
-
-
-def has_contract(node: Node) -> bool:
-    return node.resource_type == "model" and bool((node.config.get("contract") or {}).get("enforced"))
 
 
 def way_of_building(session: Session, node: Node) -> Iterator[Diagnostic]:
@@ -58,8 +56,7 @@ def constrained_columns(session: Session, node: Node, table: Table) -> Iterator[
         for name in map(str, constraint.get("columns") or ()):
             if is_sent and is_key and _PLAIN_NAME.fullmatch(name) and lacks(table, name):
                 place = property_place(session.project, node, "constraints", index)
-                message = f"A constraint names `{name}`, which {node.name} lacks."
-                yield Diagnostic("contract-column", message, place, suggestion(name, list(table.names)))
+                yield missing_column("contract-column", "A constraint names", name, table, place)
 
 
 def configured_columns(session: Session, node: Node, table: Table) -> Iterator[Diagnostic]:
@@ -76,23 +73,23 @@ def configured_columns(session: Session, node: Node, table: Table) -> Iterator[D
         for name in map(str, names if isinstance(names, list) else [names]):
             is_word = name.lower() in ("all", "current_timestamp", "current_date")
             if _PLAIN_NAME.fullmatch(name) and not is_word and lacks(table, name):
-                message, hint = f"`{key}` names `{name}`, which {node.name} lacks.", suggestion(name, list(table.names))
-                yield Diagnostic("config-column", message, place_of_config(session.project, node, key), hint)
+                place = place_of_config(session.project, node, key)
+                yield missing_column("config-column", f"`{key}` names", name, table, place)
 
 
 def described_columns(session: Session, node: Node, table: Table) -> Iterator[Diagnostic]:
     """A description of a missing column stops no build, but a broken contract does."""
-    is_contract = has_contract(node)
+    is_contract = node.has_contract and node.resource_type == "model"
     for name in node.columns.keys() - set(table.names) and node.columns:
         if lacks(table, name):
-            place, hint = _column_place(session, node, name), suggestion(name, list(table.names))
+            place, hint = _column_place(session, node, name), suggestion(name, table.names)
             if is_contract:
                 message = f"The contract of {node.name} has the column `{name}`, and its query does not."
                 yield Diagnostic("contract-column", message, place, hint)
             else:
                 yield warning("described-column", f"YAML describes `{name}`, which {table.label} lacks.", place, hint)
     if is_contract:
-        promised = {name.strip('"`').partition(".")[0].lower() for name in node.columns}
+        promised = {folded(name).partition(".")[0] for name in node.columns}
         for name in table.names:
             if name and name.lower() not in promised:
                 message = f"{node.name} has the column `{name}`, and its contract does not."
@@ -117,13 +114,11 @@ def compares_types(session: Session, test: Node, column: str, table: Table) -> b
     assert test.generic_test is not None
     if test.generic_test.name != "accepted_values":
         return False
-    kind = next((kind for name, kind in table.columns if name.lower() == column.strip('"`').lower()), "")
+    kind = table.type_of(column)
     return bool(kind) and not session.dialect.column.from_result(column, kind).is_string()
 
 
 def tested_column(session: Session, test: Node, column: str, table: Table) -> Iterator[Diagnostic]:
-    if column not in table.names and lacks(table, column):
-        message = f"The test `{test.details_as(GenericTest).name}` is on `{column}`, which {table.label} lacks."
-        yield Diagnostic(
-            "tested-column", message, place_of(session.project, test), suggestion(column, list(table.names))
-        )
+    if lacks(table, column):
+        lead = f"The test `{test.details_as(GenericTest).name}` is on"
+        yield missing_column("tested-column", lead, column, table, place_of(session.project, test))

@@ -1,12 +1,13 @@
 """The SQL of hooks. None is run: each statement that reads columns becomes queries, which the engine validates."""
 
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import count, pairwise
 
-from plait.analysis.analyzer import Analyzer
-from plait.analysis.checks.placing import refusal_code
-from plait.analysis.checks.queries import Coverage, reconciled
+from plait.analysis.analyzer import Analyzer, Query
+from plait.analysis.checks.queries import Coverage, reconciled, refusal_code
+from plait.analysis.facts import folded
 from plait.context.context import Context
+from plait.context.names.config import HOOKS, hooks_to_run
 from plait.context.places import place_of_text
 from plait.diagnostics import Diagnostic
 from plait.manifest.nodes import Node
@@ -110,11 +111,12 @@ def _listed(items: Iterable[str]) -> str:
 
 def hook_findings(analyzer: Analyzer, node: Node, context: Context, unchecked: list[str]) -> Iterator[Diagnostic]:
     """`unchecked` gains the reasons why some of the node's hooks could not be judged."""
-    dialect, number, may_be_altered = analyzer.session.dialect, 0, False
-    for written, rendered, sql in analyzer.dry_run.hooks(node, context):
+    dialect, numbers, may_be_altered = analyzer.session.dialect, count(1), False
+    for written in [hook["sql"] for kind in HOOKS for hook in hooks_to_run(context, kind)]:
+        rendered, sql = analyzer.dry_run.render_hook(node, context, written)
         yield from rendered.problems
-        if doubt := rendered.doubt or rendered.excuse or rendered.type_doubt:
-            unchecked.append(doubt)
+        if rendered.any_uncertainty:
+            unchecked.append(rendered.any_uncertainty)
             may_be_altered = True
             continue
         for statement in split_statements(sql, dialect):
@@ -125,19 +127,24 @@ def hook_findings(analyzer: Analyzer, node: Node, context: Context, unchecked: l
                 unchecked.append("an earlier statement, which may change a table")
                 continue
             for part in parts:
-                coverage, number = Coverage(), number + 1
-                query = analyzer.read_text(node, part, f"hook{number}", this_exists=True)
-                findings, refusal = reconciled(query, coverage)
-                if query.verdict.refusal and query.verdict.refusal.kind == "no-table":
-                    unchecked.append("a table that the warehouse lacks")  # Operations often make those of hooks.
-                    continue
-                errors = [each for each in findings if each.severity == "error"]
-                named = {part[each.start : each.end].lower() for each in errors if each.code == "unknown-column"}
-                if any(name.rpartition(".")[2].strip('"`') in analyzer.hooks.added_names for name in named):
-                    unchecked.append("a column that another hook may add")
-                    continue
-                unchecked += coverage.unchecked or coverage.unbound
-                faults = [(each.code, each.message, each.hint) for each in errors]
-                for code, message, hint in [(refusal_code(refusal), refusal.message, "")] if refusal else faults:
+                query = analyzer.read_text(node, part, f"hook{next(numbers)}", this_exists=True)
+                for code, message, hint in _faults(analyzer, query, part, unchecked):
                     place = place_of_text(analyzer.session.project, node, written)
                     yield Diagnostic(code, f"In a hook of {node.name}: {message}", place, hint)
+
+
+def _faults(analyzer: Analyzer, query: Query, sql: str, unchecked: list[str]) -> list[tuple[str, str, str]]:
+    """The code, message and hint of each."""
+    if query.verdict.refusal and query.verdict.refusal.kind == "no-table":
+        unchecked.append("a table that the warehouse lacks")  # Operations often make those of hooks.
+        return []
+    findings, refusal = reconciled(query, coverage := Coverage())
+    errors = [each for each in findings if each.severity == "error"]
+    named = {folded(sql[each.start : each.end].rpartition(".")[2]) for each in errors if each.code == "unknown-column"}
+    if named and not named.isdisjoint(analyzer.hooks.added_names):
+        unchecked.append("a column that another hook may add")
+        return []
+    unchecked += coverage.unchecked or coverage.unbound
+    if refusal:
+        return [(refusal_code(refusal), refusal.message, "")]
+    return [(each.code, each.message, each.hint) for each in errors]

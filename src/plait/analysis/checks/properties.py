@@ -1,17 +1,16 @@
 """What unit tests, semantic models, exposures and contracts say of models' columns, against the columns themselves."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from msgspec import structs
 
 from plait.analysis.analyzer import Analyzer
-from plait.analysis.checks.columns import lacks
-from plait.analysis.checks.placing import refusal_code
-from plait.analysis.checks.queries import Coverage, reconciled
-from plait.analysis.facts import Columns, Table
+from plait.analysis.checks.columns import lacks, missing_column
+from plait.analysis.checks.queries import Coverage, reconciled, refusal_code
+from plait.analysis.facts import Columns
 from plait.analysis.stubs import typed_row
-from plait.analysis.suggestions import suggestion
 from plait.compile.fixtures import input_node
 from plait.context.context import Context
 from plait.context.places import place_of, place_of_config, place_of_text, property_place
@@ -20,16 +19,6 @@ from plait.manifest.details import Metric, Record, SemanticModel, UnitTest
 from plait.manifest.nodes import REFERABLE, Node
 
 _AGGREGATES = {"sum": "sum({})", "average": "avg({})", "min": "min({})", "max": "max({})"}
-
-
-def _missing(
-    code: str, subject: str, names: Iterable[str], table: Table, place: Callable[[str], Place], coverage: Coverage
-) -> Iterator[Diagnostic]:
-    for name in names:
-        coverage.note_missing(table, name)
-        if lacks(table, name):
-            message = f"{subject} has the column `{name}`, which {table.label} lacks."
-            yield Diagnostic(code, message, place(name), suggestion(name, list(table.names)))
 
 
 def fixture_names(fixture: Record) -> list[str]:
@@ -43,9 +32,13 @@ def _unit_test(analyzer: Analyzer, test: Node, coverage: Coverage) -> Iterator[D
 
     def against(fixture: Record, target: Node, *keys: object) -> Iterator[Diagnostic]:
         analyzer.analyze([target.unique_id])
-        subject, table = f"The unit test {test.name}", analyzer.table(target.unique_id)
-        place = lambda name: place_of(session.project, test, *keys, "rows")  # noqa: E731
-        return _missing("fixture-column", subject, fixture_names(fixture), table, place, coverage)
+        lead, table = f"The unit test {test.name} has the column", analyzer.table(target.unique_id)
+        for name in fixture_names(fixture):
+            coverage.note_missing(table, name)
+            if lacks(table, name):
+                yield missing_column(
+                    "fixture-column", lead, name, table, place_of(session.project, test, *keys, "rows")
+                )
 
     inputs = set()
     for index, given in enumerate(details.given):
@@ -57,8 +50,7 @@ def _unit_test(analyzer: Analyzer, test: Node, coverage: Coverage) -> Iterator[D
             inputs.add(target.unique_id)
             yield from against(given, target, "given", index)
     overrides = details.overrides or {}
-    analyzer.analyze([model.unique_id])
-    read = {each.key for each in analyzer.queries[model.unique_id][0].facts.reads} & {*model.depends_on.nodes}
+    read = {each.key for each in analyzer.queries_of(model)[0].facts.reads} & {*model.depends_on.nodes}
     for key in sorted(read - inputs) if len(inputs) == len(details.given) and not any(overrides.values()) else ():
         message = f"The unit test {test.name} gives no input for {analyzer.table(key).label}."
         hint = "Add one under `given`, with `rows: []` if it does not matter."
@@ -85,13 +77,11 @@ def _expression(
     if "{{" in text or text.strip() == "*":
         return
     if re.fullmatch(r"[^\W\d]\w*", text) and text.lower() not in ("true", "false", "null", "current_date"):
-        missing = list(
-            _missing(
-                "semantic-column", f"The semantic entry {element['name']}", [text], table, lambda _: place(), coverage
-            )
-        )
-        if missing or form is None:
-            yield from missing
+        coverage.note_missing(table, text)
+        if lacks(table, text):
+            lead = f"The semantic entry {element['name']} has the column"
+            yield missing_column("semantic-column", lead, text, table, place())
+        if form is None or lacks(table, text):
             return
     value = (form or "{}").format(f"{text}\n")  # It may end in a comment.
     sql = f"select {value} as value from {analyzer.session.relation_of(model).render()}"
@@ -107,48 +97,38 @@ def _semantic_model(analyzer: Analyzer, node: Node, coverage: Coverage) -> Itera
     for model in _relations(analyzer, node)[:1]:
         for section in ("entities", "dimensions", "measures"):
             for index, element in enumerate(getattr(details, section)):
-                place = lambda keys=(section, index): place_of(project, node, *keys)  # noqa: E731
+                place = partial(place_of, project, node, section, index)
                 for found in _expression(analyzer, node, model, element, place, coverage):
                     # Every query of a metric needs its measure, and only some need an entity or a dimension.
                     yield found if section == "measures" else structs.replace(found, severity="warning")
 
 
-def own_measure(metric: Node) -> Record | None:
-    """A simple metric of the newer form is its own measure."""
-    parameters = metric.details_as(Metric).type_params
-    aggregation = parameters.get("metric_aggregation_params")
-    return {"name": metric.name, "expr": parameters.get("expr"), "agg": aggregation["agg"]} if aggregation else None
-
-
 def _metric(analyzer: Analyzer, node: Node, coverage: Coverage) -> Iterator[Diagnostic]:
-    measure = own_measure(node)
-    coverage.counts = measure is not None
+    """A simple metric of the newer form is its own measure."""
+    parameters = node.details_as(Metric).type_params
+    if not (aggregation := parameters.get("metric_aggregation_params")):
+        coverage.counts = False
+        return
+    measure = {"name": node.name, "expr": parameters.get("expr"), "agg": aggregation["agg"]}
+    place = partial(place_of, analyzer.session.project, node)
     for parent in analyzer.graph.parents[node.unique_id]:
         for model in _relations(analyzer, analyzer.graph.nodes[parent])[:1]:
-            if measure:
-                yield from _expression(
-                    analyzer, node, model, measure, lambda: place_of(analyzer.session.project, node), coverage
-                )
-
-
-def exposed_columns(analyzer: Analyzer, exposure: Node) -> dict[str, list[str]]:
-    """By unique id: those that `meta.columns` lists as `model.column`."""
-    listed = (exposure.config.get("meta") or {}).get("columns")
-    keys = {node.name: node.unique_id for node in _relations(analyzer, exposure)}
-    columns: dict[str, list[str]] = {}
-    for written in listed if isinstance(listed, list) else ():
-        relation, _, name = str(written).partition(".")
-        if name and relation in keys:
-            columns.setdefault(keys[relation], []).append(name)
-    return columns
+            yield from _expression(analyzer, node, model, measure, place, coverage)
 
 
 def _exposure(analyzer: Analyzer, node: Node, coverage: Coverage) -> Iterator[Diagnostic]:
-    columns = exposed_columns(analyzer, node)
-    coverage.counts = bool(columns)
-    for key, names in columns.items():
-        place = lambda name: place_of_text(analyzer.session.project, node, name)  # noqa: E731
-        yield from _missing("exposure-column", f"The exposure {node.name}", names, analyzer.table(key), place, coverage)
+    """Its `meta.columns` may list columns, as `model.column`."""
+    listed = (node.config.get("meta") or {}).get("columns")
+    keys = {parent.name: parent.unique_id for parent in _relations(analyzer, node)}
+    coverage.counts = False
+    for written in listed if isinstance(listed, list) else ():
+        relation, _, name = str(written).partition(".")
+        if name and relation in keys:
+            coverage.counts, table = True, analyzer.table(keys[relation])
+            coverage.note_missing(table, name)
+            if lacks(table, name):
+                place = place_of_text(analyzer.session.project, node, name)
+                yield missing_column("exposure-column", f"The exposure {node.name} has the column", name, table, place)
 
 
 def _relations(analyzer: Analyzer, node: Node) -> list[Node]:
@@ -162,11 +142,8 @@ def contract_types(analyzer: Analyzer, node: Node, columns: Columns, coverage: C
     if node.is_ephemeral:
         return
     bare = structs.replace(node, config=node.config | {"sql_header": None})
-
-    def compare() -> None:
+    with dry_run.running(node) as compared:
         Context(dry_run.session, bare).call("assert_columns_equivalent", typed_row(analyzer.session.dialect, columns))
-
-    compared = dry_run.perform(node, compare)
     problems = [(each.message.replace("This model", node.name, 1), each.hint) for each in compared.problems]
     if not compared.trusted:  # The engine may not know one of the contract's types.
         promised = Context(dry_run.session, bare).call("get_empty_schema_sql", node.columns)
@@ -180,12 +157,11 @@ def contract_types(analyzer: Analyzer, node: Node, columns: Columns, coverage: C
 
 def snapshot_strategy(analyzer: Analyzer, node: Node) -> Iterator[Diagnostic]:
     """By the macro that a build calls."""
-
-    def choose() -> None:
-        Context(analyzer.dry_run.session, node).call("strategy_dispatch", node.config.get("strategy"))
-
-    if node.materialized == "snapshot" and node.config.get("strategy") not in (None, "check", "timestamp"):
-        for problem in analyzer.dry_run.perform(node, choose).problems:
+    strategy = node.config.get("strategy")
+    if node.materialized == "snapshot" and strategy not in (None, "check", "timestamp"):
+        with analyzer.dry_run.running(node) as chosen:
+            Context(analyzer.dry_run.session, node).call("strategy_dispatch", strategy)
+        for problem in chosen.problems:
             yield structs.replace(problem, place=place_of_config(analyzer.session.project, node, "strategy"))
 
 

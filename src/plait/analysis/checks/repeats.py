@@ -34,13 +34,9 @@ class _Copy(Struct, gc=False):
     siblings: list[Fragment]
 
 
-def _kind(fragment: Fragment) -> str:
-    return "list" if fragment.is_list else "expression"
-
-
 def _is_repeated(copies: list[_Copy]) -> bool:
     fragment = copies[0].fragment
-    needed = 2 if fragment.weight >= WEIGHT_FOR_TWO[_kind(fragment)] else MODELS_NEEDED
+    needed = 2 if fragment.weight >= WEIGHT_FOR_TWO[fragment.kind] else MODELS_NEEDED
     return len(copies) >= needed and len({copy.node.unique_id for copy in copies}) >= needed
 
 
@@ -62,7 +58,9 @@ def find_repeats(analyzer: Analyzer, nodes: Iterable[Node]) -> list[Repeat]:
                 return False
         return True
 
-    kept = [copies for copies in repeated.values() if copies[0].fragment.is_list or any(map(stands_alone, copies))]
+    kept = [
+        copies for copies in repeated.values() if copies[0].fragment.kind == "list" or any(map(stands_alone, copies))
+    ]
     weighed = [(copies[0].fragment.weight, _repeat(analyzer, copies)) for copies in kept]
     return [repeat for _, repeat in sorted(weighed, key=lambda pair: (-pair[0] * len(pair[1].places), pair[1].text))]
 
@@ -71,4 +69,4 @@ def _repeat(analyzer: Analyzer, copies: list[_Copy]) -> Repeat:
     spots = {(copy.node.file, copy.fragment.offset): copy.node for copy in copies}
     places = [source_of(analyzer.session.project, spots[spot]).place(spot[1]) for spot in sorted(spots)]
     models = sorted({copy.node.unique_id for copy in copies})
-    return Repeat(_kind(copies[0].fragment), copies[0].fragment.text, models, [place for place in places if place])
+    return Repeat(copies[0].fragment.kind, copies[0].fragment.text, models, [place for place in places if place])

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 from sqlglot import exp
@@ -62,7 +62,8 @@ def find_fragments(tree: Any, sql: str, template: str, to_sql: Callable[[Any], s
             for position in form.inner:
                 fragments[position].within = len(fragments)
             form.inner = (len(fragments),)
-            fragments.append(Fragment(digest(*words), isinstance(shown, str), form.weight, "", offset, -1))
+            kind: Literal["expression", "list"] = "list" if isinstance(shown, str) else "expression"
+            fragments.append(Fragment(digest(*words), kind, form.weight, "", offset, -1))
             subjects.append(shown)
 
     for node in _children_first(tree, forms, len(sql)):
@@ -80,7 +81,7 @@ def find_fragments(tree: Any, sql: str, template: str, to_sql: Callable[[Any], s
             names = map(str, map(form.columns.index, form.columns)) if form.telling else form.columns
             keep(form, (form.pattern, *names), node)
     for fragment, subject in zip(fragments, subjects, strict=True):  # Last, because `to_sql` may alter the tree.
-        fragment.text = subject if fragment.is_list else to_sql(subject)
+        fragment.text = subject if isinstance(subject, str) else to_sql(subject)
     return fragments
 
 

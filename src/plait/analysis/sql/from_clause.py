@@ -91,15 +91,13 @@ class FromClause:
         if join.method == "NATURAL":
             shared = [key for key in scope.by_key if key in right.by_key]
         for side in (scope, right):
-            alone = side.snapshot()
+            alone = side.copy()
             alone.outer = None
             steering += [self.names.bare(each, alone) for each in using if self.names.key(each) not in side.by_key]
             steering += [column for key in shared for _, column in side.by_key.get(key, ())]
-        joined = scope.snapshot() if join.kind in ("SEMI", "ANTI") else scope
+        joined = scope.copy() if join.kind in ("SEMI", "ANTI") else scope
         joined.join(right, shared)
-        self._conditions += [
-            (each, joined.snapshot()) for key in ("on", "match_condition") if (each := join.args.get(key))
-        ]
+        self._conditions += [(each, joined.copy()) for key in ("on", "match_condition") if (each := join.args.get(key))]
         self._reshape(join, scope)
 
     def _reshape(self, node: Any, scope: Scope) -> None:

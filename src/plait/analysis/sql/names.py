@@ -30,12 +30,12 @@ def span(*nodes: Any) -> Span:
 
 
 def _digits(name: str) -> list[str]:
-    """`amount0` and `amount1` are two columns, and no slip."""
+    """`amount0` and `amount1` are two columns, and no typo."""
     return [mark for mark in name if mark.isdigit()]
 
 
 class Names:
-    """Looks names up, and keeps the findings and the doubts of one query."""
+    """Looks names up, and keeps the findings and what is unchecked in one query."""
 
     def __init__(self, rules: NameRules) -> None:
         self.rules = rules
@@ -78,15 +78,15 @@ class Names:
                     if source.name == keys[position]:
                         if found := source.by_key.get(keys[position + 1]):
                             return found
-                        if missed is None or source.rows.doubt:
-                            missed = missed if missed and missed[0].rows.doubt else (source, parts[position + 1])
-            may_be_listed = missed and missed[0].rows.doubt  # A table comes before a struct of its name.
+                        if missed is None or source.rows.uncertain:
+                            missed = missed if missed and missed[0].rows.uncertain else (source, parts[position + 1])
+            may_be_listed = missed and missed[0].rows.uncertain  # A table comes before a struct of its name.
             if self.rules.dotted_fields and not may_be_listed and (keys[0] in each.by_key or keys[0] in each.aliases):
                 return self.bare(parts[0], each)
             # DuckDB goes on to an outer table of the same name.
-            if missed and (missed[0].rows.doubt or not self.rules.implicit_lateral):
+            if missed and (missed[0].rows.uncertain or not self.rules.implicit_lateral):
                 break
-        if missed and self.key(missed[1]) in self.rules.row_functions and not missed[0].rows.doubt:
+        if missed and self.key(missed[1]) in self.rules.row_functions and not missed[0].rows.uncertain:
             return combined(keys[-1], [*missed[0].rows.columns, Value(formula=keys[-1])])
         if missed:
             return self._missing(missed[1], [missed[0]])
@@ -95,7 +95,7 @@ class Names:
         if keys[-1] in self.rules.hidden:
             return Value()
         sources = [source for each in scopes for source in each.sources]
-        if any(not source.name or self.rules.dotted_fields for source in sources if source.rows.doubt):
+        if any(not source.name or self.rules.dotted_fields for source in sources if source.rows.uncertain):
             return self._missing(parts[0], sources)
         self.unknown_table(parts[-2], sources)
         return Value()
@@ -140,12 +140,12 @@ class Names:
             return Value(formula=name)
         known = [column.name for source in sources for column in source.rows.columns]
         where = " or ".join(dict.fromkeys(source.rows.label or source.name or "the subquery" for source in sources))
-        if unsure := [source.rows for source in sources if source.rows.doubt]:
-            self.unchecked[unsure[0].doubt] = None
+        if unsure := [source.rows for source in sources if source.rows.uncertain]:
+            self.unchecked[unsure[0].uncertain] = None
             alike = [each for each in known if abs(len(each) - len(name)) < 2 and _digits(each) == _digits(name)]
             if all(rows.columns for rows in unsure) and (close := near_matches(name, alike, cutoff=0.88)):
                 message = f"`{name}` is not among the known columns of {where}, but `{close[0]}` is."
-                hint = f"It may still exist, because of {unsure[0].doubt}."
+                hint = f"It may still exist, because of {unsure[0].uncertain}."
                 self.report("doubtful-column", message, span(identifier), hint, severity="warning")
             return combined(name, [rows.guess(name) for rows in unsure])
         if sources:

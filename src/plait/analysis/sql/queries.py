@@ -48,7 +48,7 @@ class Resolver:
         self._ctes: dict[int, tuple[Rows, list[Rows], list[Finding]]] = {}  # By id: those that it uses, and its faults.
 
     def facts(self, tree: Any) -> Facts:
-        rows = self.result(tree, Scope(self.rules, None, {}))
+        rows = self.result(tree, Scope(self.rules))
         steering = combined("", [*self.steering, rows.loose])
         return Facts(
             outputs=[Output(each.name, sorted(each.origins), digest(each.formula), each.type) for each in rows.columns],
@@ -245,7 +245,7 @@ class Resolver:
             self.names.unknown_table(table, scope.sources)
             return Rows(gap="a `*` over an unknown table")
         key = self.rules.key
-        listed = Scope(self.rules, None, {})
+        listed = Scope(self.rules)
         if any(star.args.values()):
             listed.add("", rows)
         for left_out in star.args.get("except_") or ():
@@ -296,14 +296,12 @@ class Resolver:
             for name, argument in node.args.items():
                 if argument is None:
                     continue
-                if (held := type(argument)) is str or held is bool:
-                    words.append(f"{name}={argument}")
-                elif held in kinds or isinstance(argument, exp.Expr):
-                    pending.append(argument)
-                    words.append(name)
-                elif held is list:
+                if (held := type(argument)) is list:
                     pending += [each for each in argument if isinstance(each, exp.Expr)]
                     words.append(f"{name}*{len(argument)}")
+                elif held in kinds or (held is not str and isinstance(argument, exp.Expr)):
+                    pending.append(argument)
+                    words.append(name)
                 else:
                     words.append(f"{name}={argument}")
         return Value("", frozenset().union(*[value.origins for value in used]), digest(*words))
@@ -381,7 +379,7 @@ class Resolver:
             members = scope.by_key.get(self.names.key(parts[0]))
             return members[0][1] if members else Value(formula=node.name)
         if scope.aliases and not self.rules.aliases_in_expressions and not isinstance(parent, _ITEM_HOLDERS):
-            scope = scope.snapshot()
+            scope = scope.copy()
             scope.aliases = {}
         return self.names.column(parts, scope)
 

@@ -43,15 +43,15 @@ class Reader:
         try:
             statements = self.parse(sql)
             if len(statements) != 1 or not isinstance(statements[0], _QUERIES):
-                if statements and (slip := syntax.slip(sql, words(), 0, self._is_query)):
-                    return _refused(slip)
+                if statements and (typo := syntax.typo(sql, words(), 0, self._is_query)):
+                    return _refused(typo)
                 return unknown(NO_QUERY if statements else "a model with no SQL")
-            facts = Resolver(sql, self.rules, find_table, self._text).facts(statements[0])
-            facts.fragments = find_fragments(statements[0], sql, template, self._text) if template else []
+            facts = Resolver(sql, self.rules, find_table, self.to_sql).facts(statements[0])
+            facts.fragments = find_fragments(statements[0], sql, template, self.to_sql) if template else []
         except sqlglot.errors.SqlglotError as problem:
             offset = _offset(sql, problem)
-            if slip := syntax.slip(sql, words(), offset, self._is_query):
-                return _refused(slip)
+            if typo := syntax.typo(sql, words(), offset, self._is_query):
+                return _refused(typo)
             return unknown(f"SQL that Plait cannot read, near {words()[syntax.word_at(words(), offset)][0][:40]!r}")
         except RecursionError:
             return unknown("SQL that is nested too deeply")
@@ -72,7 +72,7 @@ class Reader:
         except sqlglot.errors.SqlglotError:
             return False
 
-    def _text(self, node: Any) -> str:
+    def to_sql(self, node: Any) -> str:
         if type(node) is not exp.DataType or any(value for name, value in node.args.items() if name != "this"):
             return str(self._writer.generate(node, copy=False))
         if (kind := node.this) not in self._plain_types:

@@ -44,7 +44,7 @@ class Rows(Struct):
     lists: tuple[Span, ...] = ()  # The select lists that name these columns.
 
     @property
-    def doubt(self) -> str:
+    def uncertain(self) -> str:
         """Why a name that is not listed may still be a column."""
         return self.gap or ("" if all(column.name for column in self.columns) else UNNAMED)
 
@@ -63,41 +63,25 @@ class Source(Struct):
 Member = tuple[Source, Value]
 
 
-class Scope:
-    __slots__ = (
-        "aliases",
-        "by_key",
-        "ctes",
-        "is_ordering",
-        "members",
-        "outer",
-        "rules",
-        "shared",
-        "sources",
-        "windows",
-    )
-
-    def __init__(self, rules: NameRules, outer: "Scope | None", ctes: dict[str, Rows]) -> None:
-        self.rules = rules
-        self.outer = outer
-        self.ctes = ctes
-        self.sources: list[Source] = []
-        self.members: list[Member] = []  # What `*` lists.
-        self.by_key: dict[str, list[Member]] = {}
-        self.shared: dict[str, Value] = {}  # The columns that `using` made.
-        self.aliases: dict[str, Value] = {}
-        self.windows: dict[str, Value] = {}
-        self.is_ordering = False  # Whether names are being looked up for `order by`.
+class Scope(Struct, eq=False):
+    rules: NameRules
+    outer: "Scope | None" = None
+    ctes: dict[str, Rows] = {}
+    sources: list[Source] = []
+    members: list[Member] = []  # What `*` lists.
+    by_key: dict[str, list[Member]] = {}
+    shared: dict[str, Value] = {}  # The columns that `using` made.
+    aliases: dict[str, Value] = {}
+    windows: dict[str, Value] = {}
+    is_ordering: bool = False  # Whether names are being looked up for `order by`.
 
     def inner(self) -> "Scope":
         return Scope(self.rules, self, self.ctes)
 
-    def snapshot(self) -> "Scope":
+    def copy(self) -> "Scope":
         """The tables so far, which is all that a join's condition sees. Aliases stay shared."""
-        copy = Scope(self.rules, self.outer, self.ctes)
-        copy.sources, copy.members, copy.by_key = list(self.sources), list(self.members), dict(self.by_key)
-        copy.aliases, copy.shared = self.aliases, dict(self.shared)
-        return copy
+        tables = list(self.sources), list(self.members), dict(self.by_key), dict(self.shared)
+        return Scope(self.rules, self.outer, self.ctes, *tables, self.aliases)
 
     def add(self, name: str, rows: Rows) -> None:
         key = self.rules.key

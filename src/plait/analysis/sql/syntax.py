@@ -1,4 +1,4 @@
-"""Whether SQL is wrong, or only more than sqlglot reads. Its refusal counts only with evidence of a slip."""
+"""Whether SQL is wrong, or only more than sqlglot reads. Its refusal counts only with evidence of a typo."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -18,7 +18,7 @@ _KEYWORDS = frozenset(
     {"select", "from", "where", "group", "order", "having", "join", "left", "inner", "union", "with", "case", "when"}
     | {"then", "else", "distinct", "limit", "between", "partition", "over"}
 )
-WORDS_SUSPECTED = 4  # A parser stops at most this far past a slip.
+WORDS_SUSPECTED = 4  # A parser stops at most this far past a typo.
 
 
 def _finding(message: str, word: re.Match[str], hint: str = "") -> Finding:
@@ -40,7 +40,7 @@ def stray_comma(words: Words, rules: NameRules) -> Finding | None:
     return None
 
 
-def slip(sql: str, words: Words, offset: int, parses: Callable[[str], Any]) -> Finding | None:
+def typo(sql: str, words: Words, offset: int, parses: Callable[[str], Any]) -> Finding | None:
     """A plain mistake that explains why the parser stopped at `offset`."""
     if found := _unbalanced(words):
         return found

@@ -12,17 +12,11 @@ import sqlglot
 from msgspec import Struct
 from sqlglot import exp
 
-from plait.analysis.facts import Facts, FindTable, Origin
+from plait.analysis.facts import CAST, COMPARED, COMPUTED, LITERAL, Facts, FindTable, Origin
 from plait.analysis.sql.queries import Resolver
 from plait.analysis.sql.reader import Reader
 from plait.analysis.sql.scopes import Rows, Scope, Value
 from plait.seeds.choices import Action
-from plait.warehouses.engine import Dialect
-
-# In place of an origin's table: a string, whose text is the "column", or any other value, with its side.
-LITERAL, COMPUTED = "'", "#"
-CAST = "~"  # Before the table of a column that has been cast to text.
-COMPARED = "compared"  # The detail of a sighting whose origins must match, and are not only merged.
 
 Origins = frozenset[Origin]
 _NONE: Origins = frozenset()
@@ -63,7 +57,7 @@ _TYPED_UNMODELLED = re.compile(
 )
 
 
-class Sighting(Struct, frozen=True):
+class Usage(Struct, frozen=True):
     """Something that is done to a value. With no action, its origins are compared with one another, or merged."""
 
     origins: Origins
@@ -72,14 +66,13 @@ class Sighting(Struct, frozen=True):
     is_firm: bool = True
 
 
-def find_uses(dialect: Dialect, sql: str, find_table: FindTable) -> tuple[Facts, list[Sighting]] | None:
+def find_uses(reader: Reader, sql: str, find_table: FindTable) -> tuple[Facts, list[Usage]] | None:
     """None for SQL that cannot be read."""
-    reader = Reader(dialect)
     with suppress(sqlglot.errors.SqlglotError, RecursionError):
         statements = reader.parse(sql)
         if len(statements) == 1 and isinstance(statements[0], exp.Query):
             finder = _Finder(sql, reader, find_table)
-            return finder.facts(statements[0]), list(finder.sightings)
+            return finder.facts(statements[0]), list(finder.usages)
     return None
 
 
@@ -94,12 +87,12 @@ def side_of(sql_type: Any) -> str:
 class _Finder(Resolver):
     def __init__(self, sql: str, reader: Reader, find_table: FindTable) -> None:
         super().__init__(sql, reader.rules, find_table, str)
-        self.sightings: dict[Sighting, None] = {}
+        self.usages: dict[Usage, None] = {}
         self._returns = reader.grammar.EXPRESSION_METADATA
 
     def _see(self, origins: Origins, action: Action | None, detail: str = "", is_firm: bool = True) -> None:
         if len(origins) > (action is None):
-            self.sightings[Sighting(origins, action, detail, is_firm)] = None
+            self.usages[Usage(origins, action, detail, is_firm)] = None
 
     def _select_list(self, items: list[Any], scope: Scope) -> Rows:
         for source in scope.sources:
