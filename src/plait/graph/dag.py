@@ -1,10 +1,12 @@
 """Who depends on whom. Every walk is iterative and visits an edge once."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeVar
 
 from plait.diagnostics import Place, PlaitError, error
 from plait.manifest.nodes import Manifest
 
+Vertex = TypeVar("Vertex")
 Edges = Mapping[str, Sequence[str]]
 CYCLE_SHOWN = 20
 
@@ -69,9 +71,9 @@ def parents_first(parents: Edges, children: Edges) -> list[str]:
     return order
 
 
-def reach(edges: Edges, start: Iterable[str], depth: int | None = None) -> set[str]:
+def reach(edges: Mapping[Vertex, Sequence[Vertex]], start: Iterable[Vertex], depth: int | None = None) -> set[Vertex]:
     """What lies one to `depth` edges from `start`."""
-    found: set[str] = set()
+    found: set[Vertex] = set()
     layer = set(start)
     steps = 0
     while layer and (depth is None or steps < depth):

@@ -1,19 +1,21 @@
 """A microbatch model: compiled and built once for each period, with its inputs filtered to that period."""
 
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
 
 from plait.context.context import Context
 from plait.context.places import place_of_config
 from plait.diagnostics import Diagnostic, PlaitError, error
-from plait.run import missed_batches
 from plait.run.materializations import trials
 from plait.run.periods import LABELS, Period, as_moment, period_end, period_start, periods
 from plait.run.results import NodeResult
 from plait.run.task import Task
 from plait.warehouses import steps
 from plait.warehouses.engine import WarehouseError
-from plait.warehouses.relation import Relation
+
+# A side table of the periods whose batches failed. Once they are past the lookback, no later run would come to them.
+_MISSED = "__dbt_missed"
 
 
 def run_microbatch(task: Task) -> NodeResult:
@@ -21,55 +23,41 @@ def run_microbatch(task: Task) -> NodeResult:
     _check_config(task)
     existing = steps.cached(context, context["this"])
     earlier = task.previous.get("batch_results") or {}
-    done = [(as_moment(start), as_moment(end)) for start, end in earlier.get("successful", ())]
+    done, batches = (_as_periods(earlier.get(outcome, ())) for outcome in ("successful", "failed"))
     # A retry must not start a full refresh again, which would throw away the batches that it does not repeat.
     is_renewed = not done and (context.call("should_full_refresh") or trials.has_only_trial_rows(context))
     is_new = existing is None or not existing.is_table or bool(is_renewed)
-    is_partial = is_new or trials.is_marked(context)
     # A table that is filled from `begin` lacks its later periods until the end. If the run is killed, this tells the
     # next one, which would otherwise only look back a few periods and leave the gap for good.
-    marker = context.call("make_intermediate_relation", context["this"].incorporate(type="table"), "__dbt_filling")
+    marker = trials.side_table(context, "__dbt_filling")
     was_marked = steps.cached(context, marker) is not None
-    batches = [(as_moment(start), as_moment(end)) for start, end in earlier.get("failed", ())]
+    from_begin = is_new or was_marked or trials.is_marked(context)
     # Whether this run tries every period that the table may lack.
-    fills = (is_partial or was_marked) and _chosen_window(task)[0] is None and not task.session.flags.empty
-    batches = batches or _batches(task, from_begin=is_partial or was_marked)
-    if (is_partial or was_marked) and batches[0][0] <= as_moment(task.node.config["begin"]):
+    fills = from_begin and _chosen_window(task)[0] is None and not task.session.flags.empty
+    batches = batches or _batches(task, from_begin=from_begin)
+    if from_begin and batches[0][0] <= as_moment(task.node.config["begin"]):
         # Counting reads the inputs' whole history, which only a fill from the beginning does anyway.
         _report_untimed_inputs(context)
     # With two batches a kill can leave out only the current period, as a run in the period before would have.
     marks = fills and (was_marked or len(batches) > 2) and context.materializer.marks_unfinished_tables
     if marks and not was_marked:
-        _mark(context, marker)
-    missed = missed_batches.read(context)
+        steps.statement(context, None, f"create table {marker} (unfinished int)", auto_begin=False)
+        context["adapter"].cache_added(marker)
+    missed = _read_missed(context)
     is_routine = _chosen_window(task) == (None, None) and not task.session.flags.empty
     if is_routine and not is_new and not earlier:
         # After the first batch, so that one which fails again does not hold back the new rows.
         batches[1:1] = sorted(missed.difference(batches))
 
-    failed: list[Period] = []
-    problems: list[Diagnostic] = []
-    for index, batch in enumerate(batches):
-        try:
-            _build(task, batch, index, len(batches), is_new)
-            done.append(batch)
-        except PlaitError as problem:
-            problems += [found for found in problem.diagnostics if found not in problems]
-            # After a failed first batch, the rest would go into a table that is missing, or was to be replaced.
-            gives_up = not index or any(found.code == "cancelled" for found in problem.diagnostics)
-            failed += batches[index:] if gives_up else [batch]
-            task.session.log(f"Batch {_label(task, batch)} of {task.node.name} failed.", "info")
-            if gives_up:
-                break
-        finally:
-            task.session.access.rollback()
+    built, failed, problems = _build_all(task, batches, is_new)
+    done += built
     if is_new:
         lacking = set(failed if is_routine else ()) if done else missed
     else:
         lacking = missed if trials.is_trial(context) else missed.difference(done).union(failed if is_routine else ())
     with suppress(PlaitError):  # After Ctrl-C these statements are refused, so the marker stays.
         if lacking != missed and context.materializer.marks_unfinished_tables:
-            missed_batches.write(context, lacking)
+            _write_missed(context, lacking)
         if marks and not (was_marked and len(failed) == len(batches)):
             steps.drop_unread(context, marker)
             steps.commit(context)
@@ -115,9 +103,28 @@ def _batches(task: Task, *, from_begin: bool) -> list[Period]:
     return batches[-1:] if task.session.flags.empty else batches
 
 
-def _mark(context: Context, marker: Relation) -> None:
-    steps.statement(context, None, f"create table {marker} (unfinished int)", auto_begin=False)
-    context["adapter"].cache_added(marker)
+def _as_periods(spans: Iterable[Sequence[object]]) -> list[Period]:
+    return [(as_moment(start), as_moment(end)) for start, end in spans]
+
+
+def _read_missed(context: Context) -> set[Period]:
+    if steps.cached(context, table := trials.side_table(context, _MISSED)) is None:
+        return set()
+    begin, size = as_moment(steps.setting(context, "begin")), steps.setting(context, "batch_size")
+    spans = _as_periods(steps.query(context, f"select first_time, end_time from {table}").rows)
+    return {each for start, end in spans for each in periods(max(start, begin), end, size)}
+
+
+def _write_missed(context: Context, missed: set[Period]) -> None:
+    if steps.cached(context, table := trials.side_table(context, _MISSED)):
+        steps.drop_unread(context, table)
+    if missed:
+        starts, ends = map(set, zip(*missed, strict=True))
+        spans = zip(sorted(starts - ends), sorted(ends - starts), strict=True)  # Neighbours share a row.
+        rows = " union all ".join(f"select '{start}' as first_time, '{end}' as end_time" for start, end in spans)
+        steps.statement(context, None, f"create table {table} as {rows}")
+        context["adapter"].cache_added(table)
+    steps.commit(context)
 
 
 def _report_untimed_inputs(context: Context) -> None:
@@ -138,6 +145,25 @@ def _report_untimed_inputs(context: Context) -> None:
 
 def _label(task: Task, batch: Period) -> str:
     return batch[0].strftime(LABELS[task.node.config["batch_size"]])
+
+
+def _build_all(task: Task, batches: list[Period], is_new: bool) -> tuple[list[Period], list[Period], list[Diagnostic]]:
+    """Those that were built, those that were not, and why."""
+    built, failed, problems = list[Period](), list[Period](), list[Diagnostic]()
+    for index, batch in enumerate(batches):
+        try:
+            _build(task, batch, index, len(batches), is_new)
+            built.append(batch)
+        except PlaitError as problem:
+            problems += [found for found in problem.diagnostics if found not in problems]
+            task.session.log(f"Batch {_label(task, batch)} of {task.node.name} failed.", "info")
+            # After a failed first batch, the rest would go into a table that is missing, or was to be replaced.
+            if not index or any(found.code == "cancelled" for found in problem.diagnostics):
+                return built, failed + batches[index:], problems
+            failed.append(batch)
+        finally:
+            task.session.access.rollback()
+    return built, failed, problems
 
 
 def _build(task: Task, batch: Period, index: int, count: int, is_new: bool) -> None:

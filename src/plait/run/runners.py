@@ -2,8 +2,11 @@
 
 from typing import Any
 
+from msgspec import structs
+
 from plait.context.context import Context
-from plait.diagnostics import error
+from plait.context.places import property_place
+from plait.diagnostics import PlaitError, add_place, error
 from plait.run.results import NodeResult
 from plait.run.rows import Rows
 from plait.run.stale_seeds import StaleSeeds
@@ -47,6 +50,24 @@ def _build_model(task: Task) -> NodeResult:
     if node.version is not None and not result.failed:
         point_to_latest(task)
     return result
+
+
+def build_function(task: Task) -> NodeResult:
+    """And then each of its overloads, which share its name."""
+    session, function = task.session, task.node
+    if not function.extras["returns"]["data_type"]:
+        hint = "Describe it under `functions:` in a YAML file, with its `arguments` and `returns`."
+        raise error("properties", f"The function `{function.name}` has no return type.", task.place, hint)
+    main = task.materialize(task.compile().context)
+    for index, overload in enumerate(function.extras.get("overloads", ())):
+        signature = {"arguments": overload["arguments"], "returns": overload["returns"] or function.extras["returns"]}
+        context = Context(session, structs.replace(function, extras=function.extras | signature))
+        try:
+            context["sql"] = context["compiled_code"] = context.render(overload["raw_body"])
+            task.materialize(context)
+        except PlaitError as fault:
+            raise add_place(fault, property_place(session.project, function, "overloads", index)) from None
+    return task.result(main=main)
 
 
 def load_seed(task: Task) -> NodeResult:
@@ -141,8 +162,6 @@ def _run_by_type(task: Task) -> NodeResult:
         case "snapshot":
             return task.result(main=task.materialize(task.compile().context))
         case "function":
-            from plait.run.overloads import build_function
-
             return build_function(task)
         case "unit_test":
             from plait.run.testing.unit_tests import run_unit_test

@@ -98,7 +98,8 @@ class Task:
         """`main` is a stored result, whose response becomes the message."""
         if main is not None:
             fields.setdefault("message", str(main.response))
-            fields["adapter_response"] = response_dict(main.response)
+            response = main.response.to_dict() if hasattr(main.response, "to_dict") else {}
+            fields["adapter_response"] = {key: value for key, value in response.items() if value is not None}
         return NodeResult(node=self.node, status=status, **fields)
 
     def locate(self, problem: PlaitError, compiled: Compiled) -> None:
@@ -159,12 +160,6 @@ def has_relation(node: Node, flags: Flags) -> bool:
         stores = node.config.get("store_failures")
         return flags.store_failures if stores is None else bool(stores)
     return node.resource_type in (*REFERABLE, "function") and not node.is_ephemeral
-
-
-def response_dict(response: Any) -> dict[str, Any]:
-    if not hasattr(response, "to_dict"):
-        return {}
-    return {key: value for key, value in response.to_dict().items() if value is not None}
 
 
 def internal_error(problem: BaseException, listener: Callable[[object], None]) -> Diagnostic:

@@ -1,5 +1,6 @@
 """A profile's output, checked against the keys that an engine takes, and the secrets in it."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar
@@ -35,6 +36,12 @@ def read_profile(
         reason = str(problem).replace("`$.", "`").replace("Object missing required field", "It needs")
         message = f"The {output.get('type')} target in profiles.yml is not valid. {reason}."
         raise error("profile", message) from None
+
+
+def key_file(path: str | None, project_folder: str) -> str | None:
+    """A relative path counts from the working directory if the file is there, and else from the project."""
+    path = path and os.path.expanduser(path)
+    return os.path.join(project_folder, path) if path and not os.path.exists(path) else path
 
 
 def secrets_in(value: Any, key: str = "") -> Iterator[str]:

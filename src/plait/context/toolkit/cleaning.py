@@ -16,12 +16,9 @@ _SYMBOL = "([$]|€|£|¥|₹)"
 _MINUS = "\u2212"
 
 
-def _as_text(context: Context, column: str) -> str:
-    return f"cast({column} as {context.session.dialect.types.text})"
-
-
 def _tidied(context: Context, column: str) -> str:
-    visible = piece(context, "regex_replace", _as_text(context, column), _INVISIBLE, "")
+    text = f"cast({column} as {context.session.dialect.types.text})"
+    visible = piece(context, "regex_replace", text, _INVISIBLE, "")
     return f"trim({piece(context, 'regex_replace', visible, _SPACE + '+', ' ')})"
 
 

@@ -7,6 +7,7 @@ from plait.context.context import Context
 from plait.context.toolkit.arguments import as_names, described, piece
 from plait.diagnostics import error
 from plait.templating.macros import builtin
+from plait.warehouses import BUILT_IN, find_engine
 
 
 @builtin
@@ -18,12 +19,13 @@ def default__cost_report(
     days: Any = 30,
     price_per_credit: Any = None,
 ) -> str:
-    """A query for what was spent by project, user, day, dataset, table and query, on BigQuery or Snowflake."""
+    """A query for what was spent by project, user, day, dataset, table and query, on an engine that bills them."""
     if not context.execute:
         return ""
     engine, billing = context.session.dialect.name, context.session.dialect.billing
     if billing is None:
-        hint = "It is for BigQuery and Snowflake. Choose such a target with --target."
+        billed = " and ".join(name for name in BUILT_IN if find_engine(name).dialect.billing)
+        hint = f"It is for {billed}. Choose such a target with --target."
         raise error("unsupported", f"{engine} keeps no record of what queries cost.", hint=hint)
     if not str(days).isdecimal() or not 1 <= int(days) <= billing.days_kept:
         hint = f"Give a whole number from 1 to {billing.days_kept}, which is as far back as {engine} keeps its record."

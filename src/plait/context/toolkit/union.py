@@ -28,9 +28,10 @@ class _Output(Struct):
     type: str = ""
     is_overridden: bool = False
 
-    def origins(self) -> str:
+    def conflict(self) -> str:
         first_with = {column.expanded_data_type: relation for relation, column in reversed(self.inputs.items())}
-        return " and ".join(f"{kind} in {relation.render()}" for kind, relation in reversed(first_with.items()))
+        origins = " and ".join(f"{kind} in {relation.render()}" for kind, relation in reversed(first_with.items()))
+        return f"No type holds every value of the column `{self.name}`: it is {origins}."
 
     def remedy(self) -> str:
         return f"Choose its type with column_override={{'{self.name}': ...}}, or leave it out with `exclude`."
@@ -106,8 +107,7 @@ def _common_type(types: Types, output: _Output) -> str:
     for kind in kinds:
         shape = types.shape(kind)
         if shape.family in _NOT_TEXT and not (shape.family == family and types.holds(common, kind)):
-            message = f"No type holds every value of the column `{output.name}`: it is {output.origins()}."
-            raise error("union-types", message, hint=output.remedy())
+            raise error("union-types", output.conflict(), hint=output.remedy())
     return common
 
 
@@ -134,6 +134,6 @@ def _value(context: Context, output: _Output, relation: Relation) -> str:
         fits = f"{name} between -{_LARGEST_EXACT_DOUBLE} and {_LARGEST_EXACT_DOUBLE}"
     else:
         fits = f"cast(cast({converted} as {types.text}) as {kind}) = {name}"
-    message = f"No type holds every value of the column `{output.name}`: it is {output.origins()}. {output.remedy()}"
-    failure = piece(context, "fail_on", name, f"{message} {output.type} would change ", output.type)
+    message = f"{output.conflict()} {output.remedy()} {output.type} would change "
+    failure = piece(context, "fail_on", name, message, output.type)
     return f"case when {name} is null or {fits} then {converted} else {failure} end"

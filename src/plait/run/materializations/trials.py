@@ -19,11 +19,14 @@ from plait.warehouses.steps import Built
 TABLE_IS_NEW = "plait_table_is_new"
 
 
+def side_table(context: Context, suffix: str) -> Relation:
+    """The name of a small table beside the node's own, which notes something about it for later runs."""
+    table: Relation = context.call("make_intermediate_relation", context["this"].incorporate(type="table"), suffix)
+    return table
+
+
 def _marker(context: Context) -> Relation:
-    marker: Relation = context.call(
-        "make_intermediate_relation", context["this"].incorporate(type="table"), "__dbt_trial"
-    )
-    return marker
+    return side_table(context, "__dbt_trial")
 
 
 def is_marked(context: Context) -> bool:

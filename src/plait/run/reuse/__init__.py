@@ -22,6 +22,6 @@ def reusing(session: Session, runner: Runner) -> Iterator[Reuse]:
         message = f"--reuse cannot tell whether a table on {session.dialect.name} has changed."
         raise error("unsupported", message, hint="Leave it out. `--select state:modified+` builds what was edited.")
     reuse = Reuse(session, resolve_name(session.engine.change_tracker)(Context(session, None)), runner)
-    with session.output.overheard(reuse.hear):
+    with session.output.overheard(reuse.on_event):
         yield reuse
     reuse.finish()

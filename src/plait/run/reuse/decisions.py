@@ -16,7 +16,7 @@ from plait.diagnostics import PlaitError
 from plait.manifest.nodes import REFERABLE, Node
 from plait.parse.caching.cache import digest
 from plait.run.results import NodeResult, NodeStarted
-from plait.run.reuse import definitions, grants, increments, overtaking, records
+from plait.run.reuse import definitions, grants, increments, races, records
 from plait.run.reuse.inputs import Inputs, State
 from plait.run.reuse.markers import Markers, key_of, row_checks
 from plait.run.reuse.records import UNRECORDED, Record
@@ -25,16 +25,16 @@ from plait.warehouses.changes import ChangeTracker, Key, Reading, is_file
 from plait.warehouses.engine import WarehouseError
 from plait.warehouses.statements import split_statements, writes_lasting
 
-_JUDGED = frozenset({*REFERABLE, "test"})
+_CANDIDATE_TYPES = frozenset({*REFERABLE, "test"})
 
 
-class _Sent(threading.local):
+class _Captured(threading.local):
     statements: list[str] | None = None  # While this thread renders a template.
 
 
 class _Decision(Struct, kw_only=True):
     reason: str = ""  # Why the node runs. It is reused if there is none.
-    disturbs: bool = False  # Whether running it may change other relations than its own.
+    has_side_effects: bool = False  # Whether running it may change other relations than its own.
     record: Record | None = None  # What to keep afterwards.
     state: State | None = None  # Of its inputs before it runs.
     contents: str = ""  # Of an incremental model's table before it runs.
@@ -48,30 +48,30 @@ class Reuse:
         self._replaced = definitions.replaced_builtins(session)
         self._lock = threading.Lock()
         self._has_started = self._has_finished = False
-        self._obstacle = ""  # Why every node runs.
+        self._off_because = ""  # Why every node runs.
         self._running: set[str] = set()
         self._decided: dict[str, _Decision] = {}
         self._new: dict[Key, tuple[Record, State | None]] = {}
-        self._undefined: list[Record] = []
-        self._sent = _Sent()
+        self._lacking_definition: list[Record] = []
+        self._captured = _Captured()
 
-    def hear(self, event: object) -> None:
-        if (sent := self._sent.statements) is not None and isinstance(event, Statement):
+    def on_event(self, event: object) -> None:
+        if (sent := self._captured.statements) is not None and isinstance(event, Statement):
             sent.append(event.sql)
-            if self._undefined and self._writes([event.sql]):
-                with self._overhearing():
-                    self._define()
+            if self._lacking_definition and self._writes([event.sql]):
+                with self._capturing():
+                    self._read_definitions()
         elif isinstance(event, NodeStarted) and event.node.resource_type == "operation":
             self.finish()  # What a closing hook changes is then like anyone else's change.
 
     def _start(self) -> None:
         """At the first node, and so after the project's hooks."""
         with self._lock:
-            if not self._has_started and not self._obstacle:
+            if not self._has_started and not self._off_because:
                 try:
                     self._load()
                 except WarehouseError as problem:
-                    self._obstacle = f"the warehouse does not tell its settings ({problem.message.splitlines()[0]})"
+                    self._off_because = f"the warehouse does not tell its settings ({problem.message.splitlines()[0]})"
 
     def _load(self) -> None:
         session, tracker = self._session, self._tracker
@@ -80,7 +80,7 @@ class Reuse:
         # Replacing a row by an equal one moves it, and that is no change.
         unordered = {key_of(session, node) for node in nodes if node.materialized in ("incremental", "snapshot")}
         self._settings = [definitions.shared_settings(session, self._replaced, of_the_warehouse)]
-        selected = [self._key(node) for key in session.selected if _is_judged(node := session.manifest.nodes[key])]
+        selected = [self._key(node) for key in session.selected if _is_candidate(node := session.manifest.nodes[key])]
         schemas = {key_of(session, node)[1] for node in _one_per_schema(nodes)} | {key[1] for key in selected}
         self._records = records.load(session, tracker, schemas)
         self._had_records = bool(self._records)
@@ -101,7 +101,7 @@ class Reuse:
     def must_run(self, task: Task) -> bool:
         """Decides ahead of `run`, for a test whose query is sent together with others."""
         self._start()
-        if self._obstacle:
+        if self._off_because:
             return True
         decision = self._decided[task.node.unique_id] = self._decide(task)
         return bool(decision.reason)
@@ -109,12 +109,12 @@ class Reuse:
     def run(self, task: Task) -> NodeResult:
         node = task.node
         self._start()
-        if self._obstacle:
-            return structs.replace(self._runner(task), remark=f"ran because {self._obstacle}")
+        if self._off_because:
+            return structs.replace(self._runner(task), remark=f"ran because {self._off_because}")
         self._running.add(node.unique_id)
         try:
-            if not _is_judged(node):
-                return self._run_unjudged(task)
+            if not _is_candidate(node):
+                return self._run_other(task)
             with ExitStack() as held:
                 if node.materialized in ("incremental", "snapshot"):  # Its SQL depends on what another run has built.
                     held.enter_context(task.locked())
@@ -128,12 +128,12 @@ class Reuse:
         finally:
             self._running.discard(node.unique_id)
 
-    def _run_unjudged(self, task: Task) -> NodeResult:
+    def _run_other(self, task: Task) -> NodeResult:
         if task.node.is_ephemeral:
             self._compile(task)
             return self._runner(task)
         try:
-            with self._overhearing() as sent:
+            with self._capturing() as sent:
                 return self._runner(task)
         finally:
             # A unit test's query reads its fixtures, and nothing else.
@@ -145,18 +145,18 @@ class Reuse:
         return any(writes_lasting(each, temporary) for text in texts for each in split_statements(text, dialect))
 
     @contextmanager
-    def _overhearing(self) -> Iterator[list[str]]:
-        outer = self._sent.statements
-        self._sent.statements = sent = list[str]()
+    def _capturing(self) -> Iterator[list[str]]:
+        outer = self._captured.statements
+        self._captured.statements = sent = list[str]()
         try:
             yield sent
         finally:
-            self._sent.statements = outer
+            self._captured.statements = outer
 
     def _compile(self, task: Task) -> tuple[Compiled, bool]:
         """And whether the template sent a statement that may have changed a relation."""
         try:
-            with self._overhearing() as sent:
+            with self._capturing() as sent:
                 compiled = task.compile()
         except BaseException:
             if sent:
@@ -169,8 +169,8 @@ class Reuse:
     def _decide(self, task: Task) -> _Decision:
         session, node, key = self._session, task.node, self._key(task.node)
         if reason := definitions.may_write_elsewhere(session, node):
-            return _Decision(reason=reason, disturbs=True)
-        never = definitions.never_reused(session, node)
+            return _Decision(reason=reason, has_side_effects=True)
+        always_runs = definitions.never_reused(session, node)
         is_seed, compiled = node.resource_type == "seed", None
         before = self._records.get(key)
         sql = (
@@ -178,21 +178,21 @@ class Reuse:
             if is_seed
             else definitions.plain_test_digest(session, node)
         )
-        if not is_seed and (never or not sql):
+        if not is_seed and (always_runs or not sql):
             compiled, writes = self._compile(task)
             if writes:
-                return _Decision(reason="its template may write to the warehouse", disturbs=True)
+                return _Decision(reason="its template may write to the warehouse", has_side_effects=True)
             sql = digest(compiled.code)
         if grants.hooks_of(node) and not grants.hooks_only_grant(_context(task)):
-            return _Decision(reason="it has a hook that does more than grant", disturbs=True)
+            return _Decision(reason="it has a hook that does more than grant", has_side_effects=True)
         if node.materialized in ("seed", "incremental", "snapshot"):
             own = self._markers.get(key)
             if own and own.description.has_triggers:
-                return _Decision(reason="its table has a trigger, a rule or a foreign key", disturbs=True)
-        if never:
-            return _Decision(reason=never, disturbs=self._inputs.may_write(self._reading(task)))
+                return _Decision(reason="its table has a trigger, a rule or a foreign key", has_side_effects=True)
+        if always_runs:
+            return _Decision(reason=always_runs, has_side_effects=self._inputs.may_write(self._reading(task)))
         if not (settings := self._present_settings()):
-            return _Decision(reason="the warehouse does not tell its settings", disturbs=True)
+            return _Decision(reason="the warehouse does not tell its settings", has_side_effects=True)
         record = Record(key, sql, definitions.config_digest(node), settings, is_view=node.materialized == "view")
         reason = self._difference(task, compiled, record)
         return self._prepare(task, record, reason) if reason else _Decision()
@@ -264,8 +264,8 @@ class Reuse:
         record.calls, record.was_whole = reading.calls, not is_increment
         if state.doubt:
             record.inputs, record.lapse = [(each, "") for each in keys], UNRECORDED
-            disturbs = not record.is_view and self._inputs.may_write(reading)
-            return _Decision(reason=state.doubt, disturbs=disturbs, record=record)
+            has_side_effects = not record.is_view and self._inputs.may_write(reading)
+            return _Decision(reason=state.doubt, has_side_effects=has_side_effects, record=record)
         record.inputs, task.checks = state.versions, row_checks(self._tracker, state.counted)
         own = self._markers.get(key) if is_increment and not increments.has_own_rules(task.node) else None
         contents = own.contents if own and not self._markers.measured(key, own).doubt else ""
@@ -276,12 +276,12 @@ class Reuse:
 
     def _run(self, task: Task, decision: _Decision) -> NodeResult:
         node, record, custom, started = task.node, decision.record, "", monotonic()
-        if decision.disturbs:
-            self._define()
+        if decision.has_side_effects:
+            self._read_definitions()
         elif record and task.compiled:  # What the template called shows in its SQL.
             task.compiled.context.seen = set()
         try:
-            result = overtaking.run_checked(task, self._runner, self._tracker, record) if record else self._runner(task)
+            result = races.run_checked(task, self._runner, self._tracker, record) if record else self._runner(task)
         except PlaitError:
             if record:
                 self._keep(Record(record.key, lapse="its last run failed"))
@@ -290,7 +290,7 @@ class Reuse:
             if task.context is not None and self._replaced:
                 custom = definitions.custom_step(task.context, self._replaced)
             # Rebuilding a table with a contract may rebuild those whose foreign keys point at it.
-            if spreads := decision.disturbs or custom or (node.config.get("contract") or {}).get("enforced"):
+            if changed_others := decision.has_side_effects or custom or node.has_contract:
                 self._forget_all()
             elif node.resource_type != "test" or not record:
                 self._markers.forget([key_of(self._session, node)])
@@ -305,8 +305,8 @@ class Reuse:
                 self._measure_output(record, decision, result)
                 record.is_settled |= self._tracker.counts_written_rows and increments.wrote_nothing(result)
             self._keep(record, decision.state)
-        if spreads:
-            self._define()
+        if changed_others:
+            self._read_definitions()
         return result
 
     def _measure_output(self, record: Record, decision: _Decision, result: NodeResult) -> None:
@@ -327,16 +327,16 @@ class Reuse:
         if not (record.lapse and before and before.lapse == record.lapse and record.seconds < 2 * before.seconds + 1):
             self._new[record.key] = (record, state)
         if record.contents and not record.definition:
-            self._undefined.append(record)
+            self._lacking_definition.append(record)
 
-    def _define(self) -> None:
+    def _read_definitions(self) -> None:
         """Read the definitions of what was built, in one query, before anything else can alter them."""
         with self._lock:
-            waiting = self._undefined[:]
+            waiting = self._lacking_definition[:]
             found = self._markers.define([record.key for record in waiting]) if waiting else {}
             for record in waiting:
                 record.definition = found.get(record.key, "gone")
-            del self._undefined[: len(waiting)]
+            del self._lacking_definition[: len(waiting)]
 
     def _forget_all(self) -> None:
         self._markers.forget()
@@ -350,9 +350,9 @@ class Reuse:
         session.access.resume()
         try:
             if self._new:
-                self._define()
+                self._read_definitions()
                 held = [(record, state) for record, state in self._new.values() if state and not record.lapse]
-                overtaking.void_overtaken(held, self._markers, self._inputs)
+                races.void_outdated(held, self._markers, self._inputs)
                 kept = [record for record, _ in self._new.values()]
                 records.save(session, self._tracker, kept, may_be_first=not self._had_records)
             if not self._running:  # A node that could not be cancelled may still write.
@@ -367,8 +367,8 @@ def _context(task: Task) -> Context:
     return Context(task.session, task.node) if task.node.resource_type == "seed" else task.compile().context
 
 
-def _is_judged(node: Node) -> bool:
-    return node.resource_type in _JUDGED and not node.is_ephemeral
+def _is_candidate(node: Node) -> bool:
+    return node.resource_type in _CANDIDATE_TYPES and not node.is_ephemeral
 
 
 def _one_per_schema(nodes: list[Node]) -> list[Node]:

@@ -53,7 +53,7 @@ def never_reused(session: Session, node: Node) -> str:
         return _always_runs(node)
     if has_opted_out(node):
         return "`plait_reuse` is false"
-    if (config.get("contract") or {}).get("enforced") and _has_foreign_key(node):
+    if node.has_contract and _has_foreign_key(node):
         return "its foreign key must be checked again"
     if node.resource_type == "test" and (config.get("store_failures_as") or has_relation(node, flags)):
         return "it stores its failures"
@@ -168,6 +168,6 @@ def shared_settings(session: Session, replaced: set[str], of_the_warehouse: obje
 def config_digest(node: Node) -> str:
     config = node.config
     settings = {key: value for key, value in config.items() if value is not None and key not in _UNUSED_BY_A_BUILD}
-    is_described = config.get("persist_docs") or (config.get("contract") or {}).get("enforced")
+    is_described = config.get("persist_docs") or node.has_contract
     properties = (node.description, node.columns, node.extras.get("constraints")) if is_described else None
     return digest((settings, properties))

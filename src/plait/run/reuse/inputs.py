@@ -1,8 +1,8 @@
 """What a node reads, and a digest of what each input holds. A view holds what its own inputs do."""
 
 import threading
-from collections.abc import Collection, Iterable, Iterator
-from functools import cached_property
+from collections.abc import Iterable, Iterator
+from functools import cache, cached_property
 
 from msgspec import Struct
 
@@ -33,9 +33,8 @@ class Inputs:
         self._tracker = tracker
         self._markers = markers
         self._records = records
-        self._functions: list[Collection[str]] = []
         self._listing = threading.Lock()
-        self._readings: dict[str, Reading] = {}
+        self.forget_functions()
 
     @cached_property
     def _unread(self) -> set[Key]:
@@ -44,18 +43,15 @@ class Inputs:
         return {key_of(session, node) for node in nodes if has_opted_out(node)}
 
     def forget_functions(self) -> None:
-        """After something that may have created one."""
-        self._functions, self._readings = [], {}
+        """After something that may have created one. The answer to a query that is under way goes to the old cache."""
+        self._doubtful_functions, self._read_once = cache(self._tracker.doubtful_functions), cache(self.read)
 
     def doubtful_call(self, calls: Iterable[str]) -> str:
-        known = self._functions  # If it is forgotten during the query, the answer is forgotten with it.
         try:
             with self._listing:
-                if calls and not known:
-                    known.append(self._tracker.doubtful_functions())
+                return next((f"uses {name}()" for name in calls if name in self._doubtful_functions()), "")
         except WarehouseError:
             return "calls functions, and the warehouse does not list the user's own"
-        return next((f"uses {name}()" for name in calls if name in known[0]), "")
 
     def read(self, sql: str, view: Key | None = None) -> Reading:
         statements = split_statements(sql, self._session.dialect)
@@ -96,9 +92,7 @@ class Inputs:
                 return True
             if statement.words[0] in ("begin", "commit", "rollback", "describe", "show"):
                 continue
-            if (reading := self._readings.get(statement.text)) is None:
-                reading = self._readings[statement.text] = self.read(statement.text)
-            if self.may_write(reading):
+            if self.may_write(self._read_once(statement.text)):
                 return True
         return False
 

@@ -8,6 +8,7 @@ import msgspec
 from plait.context.context import Context
 from plait.context.session import Session
 from plait.diagnostics import PlaitError, warning
+from plait.graph.dag import reach
 from plait.warehouses.changes import ChangeTracker, Key, Reading
 from plait.warehouses.engine import WarehouseError
 
@@ -101,9 +102,6 @@ def is_worth_reading(records: dict[Key, Record], key: Key, seconds: float) -> bo
     for record in list(records.values()):
         for each, _ in record.inputs:
             readers.setdefault(each, []).append(record.key)
-    reached, pending = {key}, [key]
-    while pending:
-        pending += (new := set(readers.get(pending.pop(), ())) - reached)
-        reached |= new
+    reached = {key} | reach(readers, [key])
     timed = [records[each].seconds for each in reached if each in records and not records[each].is_view]
     return not timed or seconds <= sum(timed)

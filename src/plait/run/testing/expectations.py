@@ -80,13 +80,11 @@ def rows_difference(expected: list[Any], result: Result, given: Query | None, sq
     rows = [[_plain(value) for value in row] for row in result.rows]
     lines = []
     if ordered and len(rows) == len(expected):
+        inputs = [f" {_shown(dict(zip(given.columns, row, strict=True)))}" for row in given.rows] if given else []
         for at, (wanted, row) in enumerate(zip(expected, rows, strict=True)):
             if not _equal(wanted, got := _like(wanted, row, names)):
-                is_paired = given is not None and len(given.rows) == len(rows)
-                inputs = (
-                    f" {_shown(dict(zip(given.columns, given.rows[at], strict=True)))}" if given and is_paired else ""
-                )
-                lines.append(f"row {at + 1}{inputs}: expected {_shown(wanted)}, got {_shown(got)}")
+                source = inputs[at] if len(inputs) == len(rows) else ""
+                lines.append(f"row {at + 1}{source}: expected {_shown(wanted)}, got {_shown(got)}")
     else:
         for wanted in expected:
             match = next((at for at, row in enumerate(rows) if _equal(wanted, _like(wanted, row, names))), None)
@@ -156,10 +154,8 @@ def _is_moment(expected: str, actual: date | time) -> bool:
 
 def _shown(value: Any) -> str:
     def spell(other: Any) -> Any:
-        return (
-            (int(other) if other == other.to_integral_value() else float(other))
-            if isinstance(other, Decimal)
-            else str(other)
-        )
+        if not isinstance(other, Decimal):
+            return str(other)
+        return int(other) if other.is_finite() and other == int(other) else float(other)
 
     return json.dumps(value, default=spell, ensure_ascii=False)

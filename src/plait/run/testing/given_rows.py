@@ -21,21 +21,15 @@ def evaluation_query(context: Context, test: MacroTest, sql: str, expected_rows:
     else:
         is_numbered = _is_row_by_row(test, expected_rows)
         query = f"select\n{sql}\n" + "from given" * bool(given) + f" order by {POSITION}" * is_numbered
-    if given is None:
-        return query
-    return with_ctes(query, [f" given as (\n{_rows(context, given, test.types, is_numbered)}\n)"], dialect)
+    return _over(context, query, given, test.types, is_numbered) if given else query
 
 
 def with_given(context: Context, test: MacroTest, sql: str) -> str:
     """A query that the macro sends, with the table `given` if it names that."""
     dialect = context.session.dialect
-    if (
-        test.given is None
-        or not _is_query(sql, dialect)
-        or all(word[0].lower() != "given" for word in tokens(sql, dialect))
-    ):
-        return sql
-    return with_ctes(sql, [f" given as (\n{_rows(context, test.given, test.types, False)}\n)"], dialect)
+    if test.given and _is_query(sql, dialect) and any(word[0].lower() == "given" for word in tokens(sql, dialect)):
+        return _over(context, sql, test.given, test.types, is_numbered=False)
+    return sql
 
 
 def is_ordered(test: MacroTest, sql: str, expected_rows: int, dialect: Dialect) -> bool:
@@ -60,7 +54,7 @@ def _is_query(sql: str, dialect: Dialect) -> bool:
     return first is not None and first[0].lower() in ("select", "with")
 
 
-def _rows(context: Context, given: Query, types: dict[str, str], is_numbered: bool) -> str:
+def _over(context: Context, query: str, given: Query, types: dict[str, str], is_numbered: bool) -> str:
     dialect = context.session.dialect
     stated = given.temporal | types
     null_types = {name: _type_of(context, [row[at] for row in given.rows]) for at, name in enumerate(given.columns)}
@@ -74,7 +68,7 @@ def _rows(context: Context, given: Query, types: dict[str, str], is_numbered: bo
             column = name if name.isidentifier() else dialect.quote(name)
             cells.append(f"{f'cast({literal} as {kind})' if kind else literal} as {column}")
         selects.append("select " + ", ".join(cells))
-    return "\nunion all ".join(selects)
+    return with_ctes(query, [" given as (\n" + "\nunion all ".join(selects) + "\n)"], dialect)
 
 
 def _type_of(context: Context, values: list[Any]) -> str | None:

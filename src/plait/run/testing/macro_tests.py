@@ -23,6 +23,8 @@ from plait.warehouses.engine import Result, WarehouseError
 from plait.warehouses.results import NOT_LOCAL
 from plait.warehouses.statements import split_statements, writes_lasting
 
+_Difference = tuple[str, tuple[object, ...]]  # With the keys that lead to its place in the test.
+
 
 class _Unexpected(BaseException):
     """The macro sent a statement that the test does not allow. Neither the macro nor `raises` may catch this."""
@@ -45,8 +47,7 @@ def run_macro_test(task: Task) -> NodeResult:
     return task.result("fail", failures=len(found), message="\n\n".join(map(str, found)), diagnostics=found)
 
 
-def _differences(task: Task, test: MacroTest) -> list[tuple[str, tuple[object, ...]]]:
-    """Each with the keys that lead to its place in the test."""
+def _differences(task: Task, test: MacroTest) -> list[_Difference]:
     session, expected = test.session(task.session), test.expected
     # Invented answers must stay out of the relation cache that other nodes share.
     access = session.access if test.queries is None else Access(task.session.project, session.output)
@@ -74,9 +75,7 @@ def _differences(task: Task, test: MacroTest) -> list[tuple[str, tuple[object, .
     if "raises" in expected:
         found["raises"] = f"The call raised nothing, and gave: {folded(str(value))}"
     if "renders" in expected:
-        found["renders"] = text_difference(
-            str(expected["renders"] if expected["renders"] is not None else ""), str(value)
-        )
+        found["renders"] = text_difference("" if expected["renders"] is None else str(expected["renders"]), str(value))
     if "returns" in expected:
         found["returns"] = value_difference(expected["returns"], value)
     if "evaluates_to" in expected:
@@ -139,7 +138,7 @@ class _Answers:
         finally:
             self._is_sending = False
 
-    def unused(self) -> list[tuple[str, tuple[object, ...]]]:
+    def unused(self) -> list[_Difference]:
         if self._used == len(self._queries or ()):
             return []
         return [(f"The call sent {self._used} statements, so this answer was not used.", ("queries", self._used))]

@@ -1,12 +1,11 @@
 """dbt-bigquery's profile keys."""
 
-import os
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
 from plait.diagnostics import error
-from plait.warehouses.profile import read_profile
+from plait.warehouses.profile import key_file, read_profile
 
 Count = Annotated[int, Meta(ge=0)]
 ALIASES = {
@@ -77,7 +76,5 @@ def read(output: dict[str, Any], project_folder: str) -> Profile:
     for keys in NEEDS.get(profile.method, ()):
         if not any(getattr(profile, key) for key in keys):
             raise error("profile", f"The method `{profile.method}` needs `{'` or `'.join(keys)}`.")
-    if profile.keyfile:
-        path = os.path.expanduser(profile.keyfile)
-        profile.keyfile = path if os.path.exists(path) else os.path.join(project_folder, path)
+    profile.keyfile = key_file(profile.keyfile, project_folder)
     return profile

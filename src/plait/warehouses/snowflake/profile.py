@@ -1,13 +1,12 @@
 """dbt-snowflake's profile keys."""
 
-import os
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
-from plait.diagnostics import error
-from plait.warehouses.profile import read_profile
+from plait.diagnostics import PlaitError, error
+from plait.warehouses.profile import key_file, read_profile
 
 PRIVATE = ("password", "private_key", "private_key_path", "private_key_passphrase", "token", "oauth_client_secret")
 TOKEN_LOGINS = ("oauth", "jwt", "programmatic_access_token")
@@ -58,9 +57,7 @@ def read(output: dict[str, Any], project_folder: str) -> Profile:
     profile = read_profile(output, Profile)
     # The account is part of a host name.
     profile.account = profile.account.replace("_", "-")
-    if profile.private_key_path:
-        path = os.path.expanduser(profile.private_key_path)
-        profile.private_key_path = path if os.path.exists(path) else os.path.join(project_folder, path)
+    profile.private_key_path = key_file(profile.private_key_path, project_folder)
     if profile.reuse_connections is None:
         profile.reuse_connections = not profile.client_session_keep_alive
     return profile
@@ -70,22 +67,22 @@ def check_login(profile: Profile) -> None:
     """Only a connection needs these, so a project can be parsed with a profile that has no login."""
     provider = (profile.workload_identity_provider or "").upper()
     has_login = profile.login or profile.password or profile.private_key or profile.private_key_path
-    rules = {
-        "needs an `authenticator`, such as oauth, for its `token`": profile.token and not has_login,
-        "sets `workload_identity_entra_resource` for a provider that is not AZURE": provider != "AZURE"
-        and profile.login == "workload_identity"
-        and profile.workload_identity_entra_resource,
-        "sets both `private_key` and `private_key_path`": profile.private_key and profile.private_key_path,
-        f"needs a `token` for the authenticator {profile.login}": profile.login in TOKEN_LOGINS and not profile.token,
-        "needs both `oauth_client_id` and `oauth_client_secret`, or neither": profile.login == "oauth"
-        and bool(profile.oauth_client_id) != bool(profile.oauth_client_secret),
-        f"needs a `workload_identity_provider`, one of {', '.join(IDENTITY_PROVIDERS)}": provider
-        not in IDENTITY_PROVIDERS
-        and profile.login == "workload_identity",
-    }
-    for complaint, is_broken in rules.items():
-        if is_broken:
-            raise error("profile", f"The snowflake target in profiles.yml {complaint}.")
+    if profile.token and not has_login:
+        raise _invalid("needs an `authenticator`, such as oauth, for its `token`")
+    if profile.private_key and profile.private_key_path:
+        raise _invalid("sets both `private_key` and `private_key_path`")
+    if profile.login in TOKEN_LOGINS and not profile.token:
+        raise _invalid(f"needs a `token` for the authenticator {profile.login}")
+    if profile.login == "oauth" and bool(profile.oauth_client_id) != bool(profile.oauth_client_secret):
+        raise _invalid("needs both `oauth_client_id` and `oauth_client_secret`, or neither")
+    if profile.login == "workload_identity" and provider != "AZURE" and profile.workload_identity_entra_resource:
+        raise _invalid("sets `workload_identity_entra_resource` for a provider that is not AZURE")
+    if profile.login == "workload_identity" and provider not in IDENTITY_PROVIDERS:
+        raise _invalid(f"needs a `workload_identity_provider`, one of {', '.join(IDENTITY_PROVIDERS)}")
+
+
+def _invalid(complaint: str) -> PlaitError:
+    return error("profile", f"The snowflake target in profiles.yml {complaint}.")
 
 
 def describe_target(output: dict[str, Any], project_folder: str) -> dict[str, Any]:

@@ -51,7 +51,7 @@ def run_checked(task: Task, runner: Runner, tracker: ChangeTracker, record: Reco
     return result
 
 
-def void_overtaken(held: list[tuple[Record, State]], markers: Markers, inputs: Inputs) -> None:
+def void_outdated(held: list[tuple[Record, State]], markers: Markers, inputs: Inputs) -> None:
     markers.measure_again({key for _, state in held for key in state.stamps})
     markers.describe({key for record, _ in held for key, _ in record.inputs})
     for record, then in held:
