@@ -4,15 +4,12 @@ from datetime import UTC, date, datetime
 from typing import Any
 
 from plait.context.context import Context
-from plait.context.queries.tables import QueryTable
 from plait.diagnostics import error
 from plait.manifest.details import SourceTable
 from plait.manifest.nodes import Node
 from plait.run.periods import as_moment
 from plait.run.results import NodeResult
 from plait.run.task import Task
-from plait.templating.registry import Registry
-from plait.warehouses.engine import Result
 
 SECONDS = {"minute": 60, "hour": 3600, "day": 86400}
 NEVER = datetime(1, 1, 1, tzinfo=UTC)
@@ -29,30 +26,32 @@ def thresholds(source: Node) -> dict[str, int]:
     }
 
 
-def _records_changes(registry: Registry) -> bool:
-    return any(f"{engine}__get_relation_last_modified" in registry.builtins for engine in registry.adapters[:-1])
-
-
-def check_freshness(task: Task) -> NodeResult:
-    source, context = task.node, Context(task.session, task.node)
-    table = source.details_as(SourceTable)
-    freshness, relation = table.freshness or {}, task.session.source_relation(source)
+def _query_load_time(context: Context, source: Node) -> tuple[Any, Any]:
+    """Rows that end in the load time and the time now, and the stored result that they came from, if any."""
+    table, registry = source.details_as(SourceTable), context.session.registry
+    relation = context.session.source_relation(source)
     if query := table.loaded_at_query:
         arguments = {"source": relation, "loaded_at_query": context.render(query)}
         main = context.call_adapter_macro("collect_freshness_custom_sql", **arguments)
     elif field := table.loaded_at_field:
-        arguments = {"source": relation, "loaded_at_field": field, "filter": freshness.get("filter")}
+        arguments = {"source": relation, "loaded_at_field": field, "filter": (table.freshness or {}).get("filter")}
         main = context.call_adapter_macro("collect_freshness", **arguments)
     elif known := context.materializer.last_modified(relation):
-        main = QueryTable(Result(columns=[("loaded", ""), ("now", "")], rows=[known]))
-    elif _records_changes(task.session.registry):
+        return [known], None
+    elif any(f"{engine}__get_relation_last_modified" in registry.builtins for engine in registry.adapters[:-1]):
         arguments = {"information_schema": relation.information_schema_only(), "relations": [relation]}
         main = context.call_adapter_macro("get_relation_last_modified", **arguments)
     else:
         message = f"Source `{source.name}` has freshness thresholds, but nothing says when it was loaded."
         raise error("freshness", message, hint="Give it a `loaded_at_field` or a `loaded_at_query`.")
     # Older overrides of these macros return the table, not the whole result.
-    rows, main = (main.data, main) if hasattr(main, "response") else (main.rows, None)
+    return (main.data, main) if hasattr(main, "response") else (main.rows, None)
+
+
+def check_freshness(task: Task) -> NodeResult:
+    source = task.node
+    freshness = source.details_as(SourceTable).freshness or {}
+    rows, main = _query_load_time(Context(task.session, source), source)
     if len(rows) != 1:
         raise error("freshness", f"The freshness query of `{source.name}` gave {len(rows)} rows, not one.")
     loaded, now = (_in_utc(value) for value in list(rows[0])[-2:])
