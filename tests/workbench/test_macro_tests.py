@@ -162,3 +162,10 @@ def test_coverage_lists_what_no_test_reached(project):
         "  macros/m.sql:5  size: `for _ in range(n - 20)` never had an item",
         "  macros/m.sql:7  only_in_a_hook: never called",
     ]
+
+
+def test_an_infinite_number_is_shown_as_a_difference(postgres_project):
+    test = """  - {name: endless, call: "ratio(\\"'Infinity'::numeric\\", 1)", evaluates_to: 1}"""
+    results = outcomes(postgres_project, test)
+    assert results["endless"].status == "fail"
+    assert "got:      Infinity" in results["endless"].message
