@@ -29,6 +29,8 @@ class Lookup:
 
     def ref(self, ref: Ref, from_package: str) -> Node | None:
         name = ref.name if ref.version is None else f"{ref.name}.v{ref.version}"
+        if ref.package is None and len(found := self._by_name.get(("ref", name), [])) == 1:  # Nearly every ref.
+            return found[0]
         return self.find("ref", name, from_package, ref.package)
 
     def find(self, kind: str, name: str, from_package: str, in_package: str | None = None) -> Node | None:
