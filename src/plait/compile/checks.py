@@ -59,7 +59,7 @@ def check_target(context: Context, node: Node, sql: str) -> None:
     )
     if unfollowed and adds and given not in (None, stored):
         session.stop(unfollowed)
-    if source and _is_anothers(_inputs(session, node), source, stored, given or stored, adds=adds):
+    if source and _is_foreign_table(_inputs(session, node), source, stored, given or stored, adds=adds):
         place, name = place_of(session.project, source), f"{source.source_name}.{source.name}"
         message = (
             f"Building `{node.name}` would overwrite {node.relation_name}, which is the source `{name}` ({place})."
@@ -68,7 +68,7 @@ def check_target(context: Context, node: Node, sql: str) -> None:
         session.stop(Diagnostic("overwrites-source", message, place_of(session.project, node), hint))
 
 
-def _is_anothers(inputs: set[str], source: Node, stored: set[str], given: set[str], *, adds: bool) -> bool:
+def _is_foreign_table(inputs: set[str], source: Node, stored: set[str], given: set[str], *, adds: bool) -> bool:
     """A project may declare its own table as a source, to publish it or to read its earlier rows."""
     if inputs == {source.unique_id}:
         return True

@@ -31,7 +31,7 @@ def check_logic(context: Context, value: Missing | BoundMacro | str | dict[str, 
             if name == "is_incremental" and (context.session.flags.only_reads or _is_incremental(context)):
                 context.session.warn(found)  # On this run, the call would have given the same.
                 return
-    elif not isinstance(value, LeftOut) and (hint := _meant(context, value)):
+    elif not isinstance(value, LeftOut) and (hint := _near_miss_hint(context, value)):
         found = Diagnostic(CODE, f"`{value._undefined_name}` is not defined.", hint=hint)
     if found:
         context.session.stop(found)
@@ -42,7 +42,7 @@ def _is_incremental(context: Context) -> bool:
         return bool(context.call("is_incremental"))
 
 
-def _meant(context: Context, value: Missing) -> str:
+def _near_miss_hint(context: Context, value: Missing) -> str:
     """To test a name or a key that may be absent is an idiom, so only a near miss of a known one counts."""
     name, is_bare = str(value._undefined_name), value._undefined_obj is missing
     if name in context.state.checked_names or not (is_bare or value._undefined_obj is context.get("target", missing)):

@@ -33,15 +33,15 @@ def locate_in_code(problem: WarehouseError, code: str, pieces: Callable[[], Piec
     position = problem.position
     if position is None:
         if starts:
-            _point(problem, code, None, pieces(), context)
+            _add_origin(problem, code, None, pieces(), context)
     elif starts:
         start = max((each for each in starts if each <= position), default=None)
         # A query that ends too early is blamed on the bracket that follows it.
         if start is not None and len(problem.sql[start + len(core) : position].split()) == 0:
             lead = len(code) - len(code.lstrip())
-            _point(problem, code, lead + min(position - start, len(core) - 1), pieces(), context)
+            _add_origin(problem, code, lead + min(position - start, len(core) - 1), pieces(), context)
     elif (offset := _same_line(problem.sql, position, code, core)) is not None:
-        _point(problem, code, offset, pieces(), context)
+        _add_origin(problem, code, offset, pieces(), context)
 
 
 def locate_in_query(
@@ -57,7 +57,7 @@ def locate_in_query(
             pieces.append((offset, piece))
             offset += len(piece.text)
         position = problem.position and min(problem.position, len(problem.sql.rstrip()) - 1)
-        _point(problem, problem.sql, position, pieces, context)
+        _add_origin(problem, problem.sql, position, pieces, context)
 
 
 def _same_line(sql: str, position: int, code: str, core: str) -> int | None:
@@ -70,15 +70,15 @@ def _same_line(sql: str, position: int, code: str, core: str) -> int | None:
     return found[0].start(1) + max(0, position - start - (len(line) - len(line.lstrip())))
 
 
-def _point(problem: WarehouseError, sql: str, position: int | None, pieces: Pieces, context: Context) -> None:
+def _add_origin(problem: WarehouseError, sql: str, position: int | None, pieces: Pieces, context: Context) -> None:
     words = list(tokens(sql, context.session.dialect))
-    span = _named(problem, words) if position is None else _word_at(position, words)
+    span = _span_of_name(problem, words) if position is None else _word_at(position, words)
     at = next(((start, piece) for start, piece in reversed(pieces) if span and start <= span[0]), None)
     origin, hints = None, []
     if span and at and span[0] < at[0] + len(at[1].text):
         origin = at[1].origin(span[0] - at[0], span[1])
         hints = [
-            _missing_braces(context, sql, span[0]) or _typing(sql[span[0] : sum(span)], _line_at(sql, span[0]))
+            _missing_braces(context, sql, span[0]) or _paste_hint(sql[span[0] : sum(span)], _line_at(sql, span[0]))
             if at[1].is_literal
             else _remedy(problem, at[1], sql[span[0] : sum(span)])
         ]
@@ -98,12 +98,14 @@ def _point(problem: WarehouseError, sql: str, position: int | None, pieces: Piec
     if span and origin and (line := _line_at(sql, span[0])) not in origin.place.text:
         hints.append(f"The SQL there is: {line}")
     if origin:
-        senders = [each for each in (first.place, *first.stack) if each and not _holds(origin, each.path, each.line)]
+        senders = [
+            each for each in (first.place, *first.stack) if each and not _includes_line(origin, each.path, each.line)
+        ]
         first = structs.replace(first, place=origin.place, stack=(*origin.stack, *senders))
     problem.diagnostics[0] = structs.replace(first, hint="\n".join(filter(None, (*hints, first.hint))))
 
 
-def _holds(origin: Origin, path: str, line: int) -> bool:
+def _includes_line(origin: Origin, path: str, line: int) -> bool:
     return any((each.path, each.line) == (path, line) for each in (origin.place, *origin.stack))
 
 
@@ -112,7 +114,7 @@ def _word_at(position: int, words: list[re.Match[str]]) -> Span:
     return (position, 1) if word is None else (word.start(), len(word[0]))
 
 
-def _named(problem: WarehouseError, words: list[re.Match[str]]) -> Span | None:
+def _span_of_name(problem: WarehouseError, words: list[re.Match[str]]) -> Span | None:
     """Where the engine gives no position: the name that it gives, or one that its message quotes and is used once."""
     quoted = [found[2] for found in _QUOTED.finditer(problem.message.partition("\n")[0])]
     for name in filter(None, (problem.name, *quoted)):
@@ -151,7 +153,7 @@ def collection_remedy(piece: Piece) -> str:
     return f"A list was printed here as Python writes it: {shown}. {remedy}"
 
 
-def _typing(word: str, line: str) -> str:
+def _paste_hint(word: str, line: str) -> str:
     """What comes along when SQL is copied from a page, a chat or a worksheet."""
     if word == ";":
         return "A model is one query. Put other statements in a hook, or in `sql_header`."

@@ -160,7 +160,7 @@ class Slips:
     def _marks(self, sql: str, marked: str | None) -> Iterator[tuple[int, Role]]:
         """The number of each mark outside comments, and what SQL takes where it stands."""
         # If more than the marks changed, the template tests for emptiness. Lengths, because it may read the clock.
-        if marked and _ink(_ANY_MARK.sub("", marked)) == _ink(sql) and not _ANY_MARK.search(sql):
+        if marked and _visible_length(_ANY_MARK.sub("", marked)) == _visible_length(sql) and not _ANY_MARK.search(sql):
             matches = list(tokens(marked, self._context.session.dialect))
             words = ["", "", *[match[0].lower() for match in matches], ""]
             for at, (match, clause) in enumerate(zip(matches, _clauses(words[2:-1]), strict=True)):
@@ -231,7 +231,7 @@ def _position(tag: Tag) -> tuple[str, int, int]:
     return tag.source.path, tag.source.line, tag.start
 
 
-def _ink(text: str) -> int:
+def _visible_length(text: str) -> int:
     return len("".join(text.split()))
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from plait.diagnostics import Diagnostic, Place, PlaitError, error, warning
-from plait.files import yaml_size, yaml_slips
+from plait.files import yaml_pitfalls, yaml_size
 from plait.files.text import read_text
 
 _NO_BREAK_SPACE = re.compile("(?m)(?:^ *|[:-])\u00a0")
@@ -27,7 +27,7 @@ class YamlFile:
         except Exception as problem:  # ryaml's errors share no base class.
             raise self._explain(problem) from None
         yaml_size.check_aliases(text, self.data, shown_path)
-        if yaml_slips.may_have_codes(text) and yaml_slips.keep_codes(self._tree):
+        if yaml_pitfalls.may_have_codes(text) and yaml_pitfalls.keep_codes(self._tree):
             from yaml.constructor import SafeConstructor
 
             self.data = SafeConstructor().construct_document(vars(self).pop("_tree"))  # It changes the tree.
@@ -75,7 +75,7 @@ class YamlFile:
 
     def repeated_keys(self) -> list[Diagnostic]:
         """A warning for each key that is written twice in one mapping. As in dbt, the last one counts."""
-        pairs = yaml_slips.repeated_keys(self._tree) if yaml_slips.may_repeat_keys(self.text) else ()
+        pairs = yaml_pitfalls.repeated_keys(self._tree) if yaml_pitfalls.may_repeat_keys(self.text) else ()
         return [
             warning(
                 "repeated-yaml-key",

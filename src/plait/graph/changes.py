@@ -210,14 +210,14 @@ def _contract_terms(node: Node) -> Any:
         return None
     columns = {name: [column.get("data_type"), column.get("constraints")] for name, column in node.columns.items()}
     constraints = [node.materialized, node.extras.get("constraints")] if keeps_constraints(node) else None
-    return sorted(columns), _essence([columns, constraints])
+    return sorted(columns), _without_empty_keys([columns, constraints])
 
 
 def _properties(old: Node, new: Node) -> bool:
     if new.resource_type == "exposure" and set(old.depends_on.nodes) != set(new.depends_on.nodes):
         return True
     names = PROPERTIES.get(new.resource_type, ())
-    return any(_essence(_property(old, name)) != _essence(_property(new, name)) for name in names)
+    return any(_without_empty_keys(_property(old, name)) != _without_empty_keys(_property(new, name)) for name in names)
 
 
 def _property(node: Node, name: str) -> Any:
@@ -229,7 +229,7 @@ def _plain(value: Any) -> Any:
     return msgspec.json.decode(msgspec.json.encode(value, enc_hook=str))
 
 
-def _essence(value: Any) -> Any:
+def _without_empty_keys(value: Any) -> Any:
     """Without the keys that are empty, since versions of the manifest differ in which of those they write."""
 
     def trimmed(item: Any) -> Any:

@@ -124,7 +124,7 @@ def _assemble(session: Session, reading: Reading, basis: Basis) -> Linked:
     )
     linker = Linker(session, manifest)
     linker.link(nodes, _unreadable(reading))
-    found = [_as_it_counts(each, manifest) for unit in reading.units.values() for each in unit.warnings]
+    found = [_with_final_severity(each, manifest) for unit in reading.units.values() for each in unit.warnings]
     ignored = [each for unit in reading.units.values() for each in unit.ignored]
     found += [*_errors(reading), *linker.problems]
     if not broken:
@@ -136,7 +136,7 @@ def _assemble(session: Session, reading: Reading, basis: Basis) -> Linked:
     return Linked(basis, reading.units, manifest, linker.lookup, found, next_retirement(manifest))
 
 
-def _as_it_counts(held: Diagnostic, manifest: Manifest) -> Diagnostic:
+def _with_final_severity(held: Diagnostic, manifest: Manifest) -> Diagnostic:
     """A fault in the description of what is disabled or gone is only a warning."""
     if held.severity == "warning" or held.about is None:
         return held

@@ -64,10 +64,10 @@ def project_files(project: LoadedProject) -> dict[str, list[File]]:
     if len(set(paths)) == len(paths):
         return found
     uses = Counter(paths)
-    return {kind: [_told_apart(file) if uses[file.shown] > 1 else file for file in found[kind]] for kind in found}
+    return {kind: [_with_unique_key(file) if uses[file.shown] > 1 else file for file in found[kind]] for kind in found}
 
 
-def _told_apart(file: File) -> File:
+def _with_unique_key(file: File) -> File:
     return structs.replace(file, key=f"{file.shown}:{file.package.name}:{file.kind}")
 
 

@@ -15,8 +15,8 @@ from plait.manifest.nodes import Node
 from plait.parse.caching.printed_clock import render_unused
 from plait.parse.code.functions import UNDESCRIBED, function_details
 from plait.parse.code.late_refs import late_refs
+from plait.parse.configs.finalizing import finalize
 from plait.parse.configs.precedence import Layer, merged
-from plait.parse.configs.settling import settle
 from plait.parse.configs.unrendered import overlaid, unrendered_config
 from plait.parse.job import Job, Stages, checksum
 from plait.parse.properties.entries import Entry, columns_of, constraints_of
@@ -168,7 +168,7 @@ def finish(job: Job, context: Context, layers: list[Layer], unrendered: list[Lay
         job.configs.apply(node, layers + calls, unrendered + ([written] if written else calls))
         node.config_call = calls[0] if len(calls) == 1 else merged({}, calls, {}, job.session.dialect)
         node.inline_hooks = {kind: hooks for kind in HOOKS if (hooks := written_hooks(calls, kind))}
-    settle(context, node)
+    finalize(context, node)
     job.namer.name(node, job.seen)
     config = node.config
     for hook in (*config.get("pre-hook", ()), *config.get("post-hook", ())):

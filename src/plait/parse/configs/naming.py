@@ -20,7 +20,7 @@ from plait.templating.registry import BUILT_IN, Registry
 PARTS = ("database", "schema", "alias")
 _NAMED_IN_WAREHOUSE = REFERABLE | {"function"}
 _KIND = ("resource_type", "package_name")
-_WAYS_INTO_A_DICT = (
+_DICT_METHODS = (
     *(name for name in vars(dict) if not name.startswith("_") and name != "fromkeys"),
     *("__getitem__", "__contains__", "__iter__", "__reversed__", "__len__", "__eq__", "__ne__", "__repr__"),
 )
@@ -33,7 +33,7 @@ def _has_own_rule(registry: Registry, name: str) -> bool:
     return None in (registry.builtins[name].function, registry.dispatch(name, BUILT_IN, registry.root, set()).function)
 
 
-def _noting(name: str) -> Callable[..., Any]:
+def _recording_reads(name: str) -> Callable[..., Any]:
     method = getattr(NodeObject, name)
 
     def noted(node: "_WatchedNode", *args: Any, **kwargs: Any) -> Any:
@@ -53,8 +53,8 @@ class _WatchedNode(NodeObject):
         return True
 
 
-for _name in _WAYS_INTO_A_DICT:
-    setattr(_WatchedNode, _name, _noting(_name))
+for _name in _DICT_METHODS:
+    setattr(_WatchedNode, _name, _recording_reads(_name))
 
 
 def _described(node: Node) -> _WatchedNode:

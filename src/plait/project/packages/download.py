@@ -11,7 +11,7 @@ from plait.version import __version__
 TIMEOUT_SECONDS = 30
 # urllib3's own retries end with the headers, and a transfer may break after them.
 _PAUSES = (0.2, 1.0, 3.0)
-_PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
+_TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504)
 
 
 def download(url: str, file: BinaryIO, label: str) -> None:
@@ -27,12 +27,12 @@ def download(url: str, file: BinaryIO, label: str) -> None:
             assert problem.response is not None
             status = problem.response.status_code
             code = "package-not-found" if status == 404 else "download-failed"
-            reason, may_pass = f"HTTP {status}", status in _PASSING_STATUSES
+            reason, is_transient = f"HTTP {status}", status in _TRANSIENT_STATUSES
         except (OSError, ValueError) as problem:
             code, reason = "download-failed", _reason(problem)
             is_broken = isinstance(problem, http.ConnectionError | http.Timeout | http.ChunkedEncodingError)
-            may_pass = is_broken and "CERTIFICATE_VERIFY_FAILED" not in reason
-        if pause is None or not may_pass:
+            is_transient = is_broken and "CERTIFICATE_VERIFY_FAILED" not in reason
+        if pause is None or not is_transient:
             break
         time.sleep(pause)
     # Only the host is named: tokens travel in a URL's path and query too.

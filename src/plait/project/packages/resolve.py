@@ -38,10 +38,10 @@ class Pin(Struct, frozen=True):
 class _Conflict(Exception):
     """Wants that are not met. Another version of one of the `culprits` might end that."""
 
-    def __init__(self, wants: list[Want], culprits: set[Identity], hopeless: bool) -> None:
+    def __init__(self, wants: list[Want], culprits: set[Identity], unsatisfiable: bool) -> None:
         self.wants = wants
         self.culprits = culprits
-        self.hopeless = hopeless  # False where some version meets the wants, but another had been chosen.
+        self.unsatisfiable = unsatisfiable  # False where some version meets the wants, but another had been chosen.
 
 
 def project_name(folder: str, label: str) -> str:
@@ -95,7 +95,7 @@ class Resolver:
         for key, pin in pins.items():
             if not self._allows(wanted[key], pin.entry.version):
                 suggested = self._suggested[key] = self._choices(wanted[key])
-                raise _Conflict(wanted[key], _askers(wanted[key], pins) | {key}, hopeless=not suggested)
+                raise _Conflict(wanted[key], _dependents(wanted[key], pins) | {key}, unsatisfiable=not suggested)
         open_keys = [key for key in wanted if key not in pins]
         if not open_keys:
             return pins
@@ -113,9 +113,9 @@ class Resolver:
                 conflicts.append(conflict)
                 # A later package may name a prerelease or a revision that was not a candidate at first.
                 choices += [other for other in self._suggested.pop(key, []) if other not in choices]
-        culprits = _askers(wanted[key], pins).union(*(conflict.culprits for conflict in conflicts)) - {key}
-        worst = max(conflicts, key=lambda conflict: conflict.hopeless, default=_Conflict(wanted[key], set(), True))
-        raise _Conflict(worst.wants, culprits, worst.hopeless)
+        culprits = _dependents(wanted[key], pins).union(*(conflict.culprits for conflict in conflicts)) - {key}
+        worst = max(conflicts, key=lambda conflict: conflict.unsatisfiable, default=_Conflict(wanted[key], set(), True))
+        raise _Conflict(worst.wants, culprits, worst.unsatisfiable)
 
     def _allows(self, wants: list[Want], choice: str) -> bool:
         entries = [want.entry for want in wants]
@@ -208,7 +208,7 @@ def _wants_by_package(declared: list[Want], pins: dict[Identity, Pin]) -> dict[I
     return wanted
 
 
-def _askers(wants: list[Want], pins: dict[Identity, Pin]) -> set[Identity]:
+def _dependents(wants: list[Want], pins: dict[Identity, Pin]) -> set[Identity]:
     return {key for key, pin in pins.items() if any(want is need for want in wants for need in pin.needs)}
 
 

@@ -15,7 +15,7 @@ from plait.parse.configs.keys import DEFAULTS
 _DOCS_AND_CONTRACT_KEYS = len(DEFAULTS["model"]["docs"]) + len(DEFAULTS["model"]["contract"])
 
 
-def settle(context: Context, node: Node) -> None:
+def finalize(context: Context, node: Node) -> None:
     kind, config = node.resource_type, node.config
     if not config["enabled"]:
         return
