@@ -58,11 +58,6 @@ class Context(Namespace):
         *("package", "reading_yaml", "seen", "session", "state", "stored"),
     )
 
-    session: Session
-    node: Node | None
-    execute: bool
-    seen: set[str]
-
     def __init__(
         self,
         session: Session,

@@ -4,7 +4,7 @@ import csv
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -23,6 +23,10 @@ _BLANK = r"\s\pZ\x0b\x1c-\x1f\x85"  # What Python's `strip` removes.
 
 class IrregularError(Exception):
     """The file has rows that only the Python reader gets right, or that it must name."""
+
+
+def batched(rows: Iterator[list[str]]) -> Iterator[list[list[str]]]:
+    return iter(lambda: list(islice(rows, BATCH_ROWS)), [])
 
 
 def literal(text: str) -> str:
@@ -53,7 +57,7 @@ class Bulk:
     One that is `rewritten` holds the rows as the Python reader gives them, which has then said all it has to say.
     """
 
-    def __init__(self, source: Source, scratch_path: Callable[[str], str], rewritten: bool) -> None:
+    def __init__(self, source: Source, rewritten: bool) -> None:
         self.source = source
         self.path = source.path
         self.delimiter = source.layout.delimiter
@@ -62,7 +66,6 @@ class Bulk:
         self.convertible = True  # Whether `select` gives what the Python reader gives.
         self.has_blank_lines = False
         self.rewritten = rewritten
-        self._scratch_path = scratch_path
         if rewritten:
             self._rewrite()
             return
@@ -75,14 +78,14 @@ class Bulk:
             self._straighten()
 
     def _rewrite(self) -> None:
-        self.path, self.delimiter, self.crlf = self._scratch_path("rewritten.csv"), ",", False
+        self.path, self.delimiter, self.crlf = self.source.scratch_path("rewritten.csv"), ",", False
         with open(self.path, "w", encoding="utf-8", newline="") as copy:
             writer = csv.writer(copy, lineterminator="\n")
             writer.writerow("c" * self.width)
-            writer.writerows(row for _, row in self.source.records())
+            writer.writerows(self.source.rows())
 
     def _straighten(self) -> None:
-        self.path, self.crlf = self._scratch_path("straight.csv"), False
+        self.path, self.crlf = self.source.scratch_path("straight.csv"), False
         with self.source.open() as text, open(self.path, "w", encoding="utf-8", newline="") as copy:
             copy.write(self.delimiter.join("c" * self.width) + "\n")
             try:
@@ -95,7 +98,7 @@ class Bulk:
     def _connect(self) -> "DuckDBPyConnection":
         import duckdb
 
-        settings = {"autoinstall_known_extensions": False, "temp_directory": self._scratch_path("spill")}
+        settings = {"autoinstall_known_extensions": False, "temp_directory": self.source.scratch_path("spill")}
         # Without a limit, DuckDB keeps all that it has read.
         settings["memory_limit"] = f"{128 + 64 * (os.cpu_count() or 1)}MiB"
         connection = duckdb.connect(config=settings)  # type: ignore[arg-type]
@@ -157,9 +160,7 @@ class Bulk:
                 connection.execute(sql)
                 # The lines of a cell that spans several come through whole: the first and last never match.
                 fetched = (line for batch in iter(lambda: connection.fetchmany(BATCH_ROWS), []) for (line,) in batch)
-                rows = self._rows(fetched)
-                while batch := list(islice(rows, BATCH_ROWS)):
-                    yield batch
+                yield from batched(self._rows(fetched))
         except duckdb.Error:
             if self.path != self.source.path:
                 raise IrregularError from None

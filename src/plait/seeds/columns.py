@@ -219,7 +219,7 @@ def _as_local_date(text: Column, cells: list[str], settings: Settings) -> Column
     return replace(text, doubt="date-order") if short_years else None
 
 
-def doubtful_cell(column: Column, cells: list[str], settings: Settings) -> str:
+def unclear_cell(column: Column, cells: list[str], settings: Settings) -> str:
     """The cell that best shows why a column is in doubt."""
     if column.doubt == "decimal-mark":
         return next(cell for cell in cells if numbers.POINT.read(cell) != numbers.COMMA.read(cell))

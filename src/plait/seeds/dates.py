@@ -7,9 +7,8 @@ from datetime import date, datetime, timedelta
 from plait.seeds.notation import Notation, Shortcut, matcher
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
-_MONTHS = {spelling: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for spelling in (name, name[:3])} | {
-    "sept": 9
-}
+_MONTHS = {spelling: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for spelling in (name, name[:3])}
+_MONTHS["sept"] = 9
 
 _YEAR, _MONTH, _DAY = r"(?P<year>\d{4})", r"(?P<month>\d\d?)", r"(?P<day>\d\d?)"
 _ANY_YEAR = r"(?P<year>\d{4}|\d\d)"
@@ -50,13 +49,11 @@ def _reader(build: Callable[[dict[str, str]], date], *patterns: str) -> Callable
     matchers = list(map(matcher, patterns))
 
     def read(cell: str) -> str | None:
-        if any(found := matches(cell) for matches in matchers):
-            assert found
-            try:
-                return str(build(found.groupdict("")))
-            except (ValueError, OverflowError):
-                return None
-        return None
+        found = next(filter(None, (matches(cell) for matches in matchers)), None)
+        try:
+            return str(build(found.groupdict(""))) if found else None
+        except (ValueError, OverflowError):
+            return None
 
     return read
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from plait.diagnostics import Diagnostic, Place, did_you_mean, error, warning
 from plait.seeds import dates, numbers
 from plait.seeds.choices import Choice, choice_of, kept_as_text
-from plait.seeds.columns import TEXT, Column, doubtful_cell, type_column, values_in
+from plait.seeds.columns import TEXT, Column, type_column, unclear_cell, values_in
 from plait.seeds.layout import Record
 from plait.seeds.notation import matcher
 from plait.seeds.source import Source
@@ -34,24 +34,22 @@ def check(
         message = f"`column_types` names {', '.join(f'`{name}`' for name in unknown)}, which this file does not have."
         place = Place(source.shown_path, source.layout.header_line)
         source.note(warning("seed-unknown-column", message, place, did_you_mean(unknown[0], names)))
-    stray_lines = set()
     if source.short_rows:
         _check_short_rows(source, head)
     if source.repeated_header:
         _check_repeated_header(source, source.repeated_header, head)
-    if settings.data_line is None and _check_units_row(source, columns, head):
-        stray_lines.add(head[0][0])
-    if whole and settings.footer_rows is None and source.last_row and _check_total_row(source, *source.last_row):
-        stray_lines.add(source.last_row[0])
+    has_stray_row = settings.data_line is None and _check_units_row(source, columns, head)
+    if whole and settings.footer_rows is None and source.last_row:
+        has_stray_row |= _check_total_row(source, *source.last_row)
     choices = []
     for index, (column, cells) in enumerate(zip(columns, values, strict=True)):
         choice = choice_of(column, cells, settings)
         if column.doubt and column.doubt != "list" and not _is_as_dbt_reads_it(source, columns, column, cells):
-            source.note(note := _doubt(source, index, column, doubtful_cell(column, cells, settings)))
+            source.note(note := _doubt(source, index, column, unclear_cell(column, cells, settings)))
             if column.doubt == "date-order":
                 orders = [notations[-1] for notations in dates.BY_ORDER.values()]
                 choice = kept_as_text(column, cells, orders, note)
-        elif column.notation is TEXT and column.declared is None and not stray_lines and not choice:
+        elif column.notation is TEXT and column.declared is None and not has_stray_row and not choice:
             choice = _check_strays(source, index, column, cells)
         choices += [choice] if choice else []
     return choices
@@ -64,14 +62,8 @@ def _is_as_dbt_reads_it(source: Source, columns: list[Column], column: Column, c
     return column.doubt == "decimal-mark" and is_declared and not has_commas
 
 
-def place_of(source: Source, index: int, value: str) -> Place:
-    """The first row whose cell in this column is the value."""
-    line = next((line for line, row in source.records() if row[index].strip() == value), None)
-    return source.place(line) if line else Place(source.shown_path)
-
-
 def _doubt(source: Source, index: int, column: Column, cell: str) -> Diagnostic:
-    place = place_of(source, index, cell)
+    place = source.place_of(index, cell)
     subject = f"`{cell}` in column `{column.name}`"
     if column.doubt == "fraction":
         message = f"{subject} would be rounded, because `column_types` makes the column {column.declared}."
@@ -241,7 +233,7 @@ def _check_strays(source: Source, index: int, column: Column, cells: list[str]) 
         return None
     what = "numbers" if typed.size else "dates"
     message = f"`{strays[0]}` makes `{column.name}` a text column. Most of its values are {what}."
-    place = place_of(source, index, strays[0])
+    place = source.place_of(index, strays[0])
     hint = f'If it means no value, set `plait_null_values: ["{strays[0]}"]`. If it is text, say so in `column_types`.'
     if place.line == source.layout.data_line:
         hint += f"\nIf the row is no data: {_second_header_hint(place.line, place.line + 1)}"

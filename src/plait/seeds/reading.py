@@ -4,7 +4,7 @@ Columns are typed from the first rows. The rest are then searched for a row that
 evidence, until a search finds none.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -13,9 +13,8 @@ from msgspec.structs import replace
 
 from plait.diagnostics import PlaitError
 from plait.seeds import doubts
-from plait.seeds.bulk import BATCH_ROWS, Bulk, IrregularError
+from plait.seeds.bulk import Bulk, IrregularError, batched
 from plait.seeds.columns import TEXT, Column, Side, type_columns, values_in
-from plait.seeds.scratch import Scratch
 from plait.seeds.seed import Seed
 from plait.seeds.settings import settings_of
 from plait.seeds.source import Source
@@ -41,22 +40,21 @@ def read_seed(path: str, shown_path: str, config: dict[str, Any], sides: Mapping
 
 
 def _open(source: Source, sides: Mapping[str, Side]) -> Seed:
-    scratch = Scratch()
     try:
-        return _read(source, scratch, sides)
+        return _read(source, sides)
     except BaseException:
-        scratch.close()
+        source.close()
         raise
 
 
-def _read(source: Source, scratch: Scratch, sides: Mapping[str, Side]) -> Seed:
+def _read(source: Source, sides: Mapping[str, Side]) -> Seed:
     evidence = _Evidence(source, sides)
     head = list(islice(source.records(), None if source.is_small else _SAMPLE_ROWS))
     rows = [row for _, row in head]
     evidence.weigh(rows)
-    bulk = None if source.is_small else _search_in_bulk(source, scratch, evidence, rows)
+    bulk = None if source.is_small else _search_in_bulk(source, evidence, rows)
     if not source.is_small and bulk is None:
-        while any([evidence.weigh(batch) for batch in _batches(source)]):  # noqa: C419 - each pass runs to the end
+        while any([evidence.weigh(batch) for batch in batched(source.rows())]):  # noqa: C419 - each pass runs to the end
             pass
     found = doubts.check(source, evidence.columns, evidence.values, head, whole=bulk is None or bulk.rewritten)
     # A separator at the end of each line makes a column with no name and no values.
@@ -66,23 +64,17 @@ def _read(source: Source, scratch: Scratch, sides: Mapping[str, Side]) -> Seed:
         if source.layout.names[index] or not column.is_empty
     }
     choices = [choice for choice in found if choice.column.name not in sides]
-    return Seed(source, kept, choices, rows if source.is_small else None, bulk, scratch)
+    return Seed(source, kept, choices, rows if source.is_small else None, bulk)
 
 
-def _batches(source: Source) -> Iterator[Rows]:
-    rows = (row for _, row in source.records())
-    while batch := list(islice(rows, BATCH_ROWS)):
-        yield batch
-
-
-def _search_in_bulk(source: Source, scratch: Scratch, evidence: "_Evidence", head: Rows) -> Bulk | None:
+def _search_in_bulk(source: Source, evidence: "_Evidence", head: Rows) -> Bulk | None:
     """Finish the typing with DuckDB's help, in the file itself or else in a tidy copy. None if it can read neither."""
     layout = source.layout
     is_odd = layout.padded or layout.spare or source.loose_quotes or layout.delimiter not in ",;\t|"
     is_untidy = is_odd or source.settings.footer_rows
     for rewritten in (True,) if is_untidy else (False, True):
         with suppress(IrregularError):
-            return _search(Bulk(source, scratch.path, rewritten), evidence, head)
+            return _search(Bulk(source, rewritten), evidence, head)
     return None
 
 

@@ -2,15 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
 from typing import Self
 
 from plait.diagnostics import Diagnostic, Place
-from plait.seeds.bulk import BATCH_ROWS, Bulk, read_csv
+from plait.seeds.bulk import Bulk, batched, read_csv
 from plait.seeds.choices import Choice
 from plait.seeds.columns import Column
-from plait.seeds.doubts import place_of
-from plait.seeds.scratch import Scratch
 from plait.seeds.source import Source
 
 Row = tuple[str | None, ...]
@@ -31,7 +28,6 @@ class Seed:
         choices: list[Choice],
         held_rows: list[list[str]] | None,
         bulk: Bulk | None,
-        scratch: Scratch,
     ) -> None:
         self.columns = list(columns.values())
         self.notes: list[Diagnostic] = list(source.notes.values())  # Warnings, and errors that `--allow` lifts.
@@ -41,7 +37,6 @@ class Seed:
         self._by_cell = columns
         self._held_rows = held_rows
         self._bulk = bulk if bulk and bulk.convertible else None
-        self._scratch = scratch
 
     def __enter__(self) -> Self:
         return self
@@ -51,19 +46,18 @@ class Seed:
 
     def close(self) -> None:
         """Remove the temporary files."""
-        self._scratch.close()
+        self._source.close()
 
     @property
     def has_rows(self) -> bool:
         return next(self._raw_rows(), None) is not None
 
     def _raw_rows(self) -> Iterator[list[str]]:
-        return (row for _, row in self._source.records()) if self._held_rows is None else iter(self._held_rows)
+        return self._source.rows() if self._held_rows is None else iter(self._held_rows)
 
     def rows(self) -> Iterator[Row]:
         null_words = self._source.settings.null_words
-        raw = self._raw_rows()
-        while batch := list(islice(raw, BATCH_ROWS)):
+        for batch in batched(self._raw_rows()):
             cells = list(zip(*batch, strict=True))
             converted = []
             for index, column in self._by_cell.items():
@@ -86,7 +80,7 @@ class Seed:
         cell may span lines, a backslash means nothing, and an empty cell is NULL. With a `spare_column`, which is
         last and empty, no line is blank.
         """
-        path = self._scratch.path("rows.csv")
+        path = self._source.scratch_path("rows.csv")
         if self._bulk:
             self._bulk.write(self._by_cell, path, spare_column)
         else:
@@ -112,7 +106,7 @@ class Seed:
 
     def place_of(self, column: Column, cell: str) -> Place:
         index = next(index for index, each in self._by_cell.items() if each.name == column.name)
-        return place_of(self._source, index, cell)
+        return self._source.place_of(index, cell)
 
     def refused_cell(self, complaint: str) -> tuple[Column, str, Place] | None:
         """The cell that a warehouse's error quotes, which only a declared type can have refused."""

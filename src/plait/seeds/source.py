@@ -1,10 +1,14 @@
-"""A seed's file as a stream of rows. This is the only place that knows the line of each."""
+"""A seed's file as a stream of rows, and its temporary copies. This is the only place that knows each row's line."""
 
 import csv
 import io
+import os
 import re
+import shutil
+import tempfile
+import weakref
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import TextIO
 
@@ -37,6 +41,8 @@ class Source:
         self.repeated_header: int | None = None  # The line of the first row that is the same as the header.
         self.short_rows: list[Record] = []  # The first few, as they are written.
         self.last_row: Record | None = None  # Known once `records` has run to its end.
+        self._scratch = ""
+        self._remove_scratch: Callable[[], None] = lambda: None
         csv.field_size_limit(MAX_LINE)
         try:
             with open(path, "rb") as file:
@@ -53,6 +59,18 @@ class Source:
     @property
     def is_small(self) -> bool:
         return self._held is not None
+
+    def scratch_path(self, name: str) -> str:
+        """For a temporary file. Their folder is private, and is made only if one is needed."""
+        if not self._scratch:
+            self._scratch = tempfile.mkdtemp(prefix="plait-seed-")
+            # A project's own materialization never closes its seed.
+            self._remove_scratch = weakref.finalize(self, shutil.rmtree, self._scratch, True)
+        return os.path.join(self._scratch, name)
+
+    def close(self) -> None:
+        self._remove_scratch()
+        self._scratch = ""
 
     def _encoding(self, chunk: bytes, file: io.BufferedReader) -> str:
         """The encoding of the first stretch that is not ASCII."""
@@ -91,8 +109,16 @@ class Source:
         text = next(islice(self.lines(), line - 1, None), "")
         return Place(self.shown_path, line, text=text.rstrip("\n").replace("\0", "␀")[:_SHOWN_WIDTH])
 
+    def place_of(self, index: int, value: str) -> Place:
+        """The first row whose cell in this column is the value."""
+        line = next((line for line, row in self.records() if row[index].strip() == value), None)
+        return self.place(line) if line else Place(self.shown_path)
+
     def note(self, diagnostic: Diagnostic) -> None:
         self.notes.setdefault(diagnostic.code, diagnostic)
+
+    def rows(self) -> Iterator[list[str]]:
+        return (row for _, row in self.records())
 
     def records(self) -> Iterator[Record]:
         """The data rows, each as wide as the header."""
@@ -101,19 +127,16 @@ class Source:
         width = len(self.layout.names)
         blanks = range(0)
         for line, row in self._parsed():
-            if len(row) < 2 and not "".join(row).strip():
-                # In a file of one column, a blank line between values is the only way to write NULL.
+            if is_blank := len(row) < 2 and not "".join(row).strip():
                 blanks = range(blanks.start if blanks else line, line + 1)
-                if not (width == 1 and row == [""]):
+                if row != [""]:
                     continue
             elif self._fenced and row == ["```"]:
                 continue
-            else:
-                held.append((line, row))
-            if blanks and width == 1:
-                after = held.pop() if held and held[-1][0] == line else None
+            if blanks and width == 1:  # With one column, a blank line between values is the only way to write NULL.
                 held.extend((blank, [""]) for blank in blanks)
-                held.extend([after] if after else [])
+            if not is_blank:
+                held.append((line, row))
             blanks = range(0)
             while len(held) > footer:
                 yield self._squared(*held.popleft(), width)

@@ -1,5 +1,6 @@
 """A macro is Jinja or a Python function. Its code is shared by every node that calls it."""
 
+import inspect
 import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -55,8 +56,6 @@ class Macro:
         if self.function is None:
             _, bracket, rest = re.sub(r"(?<=\() | (?=\)$)", "", " ".join(self.tag.text.split())).partition("(")
             return self.name + (bracket + rest if self.tag.keyword != "materialization" else "()")
-        import inspect
-
         shown = [each.replace(annotation=each.empty) for each in inspect.signature(self.function).parameters.values()]
         return f"{self.name}({', '.join(map(str, shown[1:]))})"
 
@@ -69,12 +68,12 @@ class Macro:
             try:
                 return function(scope[NAMESPACE], *args, **kwargs)
             except TypeError as problem:
-                caller, _, misfit = str(problem).partition("() ")
+                caller, _, reason = str(problem).partition("() ")
                 if caller != function.__qualname__:
                     raise
-                if stray := re.match(r"got an unexpected keyword argument '(\w+)'", misfit):
+                if stray := re.match(r"got an unexpected keyword argument '(\w+)'", reason):
                     raise BadCall(f"has no parameter `{stray[1]}`", did_you_mean(stray[1], self.parameters)) from None
-                raise BadCall(misfit) from None
+                raise BadCall(reason) from None
 
         return run
 

@@ -53,12 +53,10 @@ class Namespace(dict[str, Any], Unreachable):
             if seconds > self.allowed:
                 raise limits.too_slow(self.allowed)
         if seconds > QUICK_SECONDS:
-            from plait.templating.guards.memory import memory_marks
-
-            marks = memory_marks()
+            marks = limits.memory_marks()
             self.memory = self.memory or marks
             if min(map(sub, marks, self.memory)) > limits.MAX_MEMORY:
-                raise limits.too_hungry()
+                raise limits.too_much_memory()
 
     def seconds_allowed(self) -> float:
         """Asked only when the usual time is up."""

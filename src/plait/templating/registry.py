@@ -1,10 +1,11 @@
 """The one place that decides which macro a name means."""
 
+import inspect
 import os
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, cached_property, lru_cache
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from plait.diagnostics import error
 from plait.manifest.nodes import MacroDefinition
@@ -15,9 +16,6 @@ from plait.templating.guards.sandbox import sandbox
 from plait.templating.macros import Macro, definitions_in
 from plait.templating.namespace import BoundMacro, Namespace
 from plait.templating.source import Source
-
-if TYPE_CHECKING:
-    import inspect
 
 BUILT_IN = "dbt"
 Macros = dict[str, Macro]
@@ -43,7 +41,8 @@ class Registry:
         self.adapters = (*adapters, "default")
         self.search_orders = search_orders
         self.builtins = dict(builtins)
-        self.libraries = libraries  # Namespaces of Plait's own, read on first use. A package of the same name wins.
+        # Namespaces of Plait's own, read on first use. A package of the same name wins.
+        self.libraries = {name: cache(load) for name, load in libraries.items()}
         self.context_names = context_names  # Such as `ref`, each made from a context. Any macro of that name wins.
         self.packages_replace_materializations = packages_replace_materializations
         self.plugin_macros = plugin_macros  # The names among `builtins` that an engine from another package defines.
@@ -60,7 +59,6 @@ class Registry:
             siblings[macro.name] = macro
             self.by_name.setdefault(macro.name, []).append(macro)
         self._root_macros = self.packages.get(root, {})
-        self._loaded: dict[str, Macros] = {}
 
     def add_builtins(self, modules: Iterable[ModuleType]) -> None:
         self.builtins = load_macros(BUILT_IN, modules=modules) | self.builtins
@@ -71,20 +69,14 @@ class Registry:
             return self.builtins
         if name in self.packages:
             return self.packages[name]
-        if name in self.libraries and name not in self._loaded:
-            self._loaded[name] = self.libraries[name]()
-        return self._loaded.get(name)
+        return self.libraries[name]() if name in self.libraries else None
 
     def find(self, name: str, package: str, seen: set[str]) -> Macro | None:
         """A bare name, in a node of `package`."""
         seen.add(name)
-        if name in self.by_name:
-            found = self.packages.get(package, {}).get(name) or self._root_macros.get(name)
-            if found or name in self.packages:
-                return found
-        elif name in self.packages:
-            return None
-        return self.builtins.get(name)
+        if name in self.by_name and (found := self.packages.get(package, {}).get(name) or self._root_macros.get(name)):
+            return found
+        return None if name in self.packages else self.builtins.get(name)
 
     def builtin_for_prefixed(self, name: str) -> Macro | None:
         """Packages call built-ins such as `postgres__drop_view` by name, where Plait's default serves that engine."""
@@ -174,13 +166,6 @@ def load_macros(namespace: str, folders: Iterable[str] = (), modules: Iterable[M
     return macros
 
 
-@cache
-def _signature(function: Callable[..., Any]) -> "inspect.Signature":
-    import inspect
-
-    return inspect.signature(function)
-
-
 class Dispatcher(Macro):
     """The public name of a dispatched built-in."""
 
@@ -206,12 +191,12 @@ class Dispatcher(Macro):
         return chosen(*values, **extra)
 
     @cached_property
-    def _binder(self) -> Signature:
-        return Signature(self.default.tag)
+    def _binder(self) -> Signature | inspect.Signature:
+        return inspect.signature(self.default.function) if self.default.function else Signature(self.default.tag)
 
     def _by_position(self, context: Namespace, args: Any, kwargs: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-        if self.default.function is not None:
-            bound = _signature(self.default.function).bind_partial(context, *args, **kwargs)
+        if isinstance(self._binder, inspect.Signature):
+            bound = self._binder.bind_partial(context, *args, **kwargs)
             bound.apply_defaults()
             return bound.args[1:], bound.kwargs
         scope = {NAMESPACE: context, SANDBOX: sandbox()}

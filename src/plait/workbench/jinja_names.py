@@ -6,16 +6,17 @@ from typing import Literal
 
 from msgspec import Struct
 
+from plait.templating.syntax.scanner import STRING
+
 Kind = Literal["ref", "source", "table", "macro", "dispatch", "test", "var", "doc"]
 
-_STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 # A tag that is not closed yet ends with its line.
 _TAG = re.compile(
     rf"""\{{\#.*?(?:\#\}}|\Z)|\{{%[-+]?\s*raw\b.*?endraw\s*[-+]?%\}}
-    |(?P<code>\{{[{{%](?:(?:{_STRING}|(?!\{{[{{%]|%\}}|\}}\}}(?!\}}))[^'"])*+(?:%\}}|\}}\}})|[^\n]*))""",
+    |(?P<code>\{{[{{%](?:(?:{STRING}|(?!\{{[{{%]|%\}}|\}}\}}(?!\}}))[^'"])*+(?:%\}}|\}}\}})|[^\n]*))""",
     re.DOTALL | re.VERBOSE,
 )
-_TOKEN = re.compile(rf"""{_STRING}|['"][\w.]*|\w+|[=!<>]=|\S""", re.DOTALL)
+_TOKEN = re.compile(rf"""{STRING}|['"][\w.]*|\w+|[=!<>]=|\S""", re.DOTALL)
 # What each argument names, by how many are given by position.
 _ARGUMENTS: dict[str, dict[int, tuple[Kind | None, ...]]] = {
     "ref": {1: ("ref",), 2: (None, "ref")},

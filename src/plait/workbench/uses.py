@@ -14,12 +14,11 @@ from plait.diagnostics import Place, PlaitError
 from plait.manifest.details import GenericTest
 from plait.manifest.nodes import MacroDefinition, Node
 from plait.templating.source import Source, Tag
-from plait.templating.syntax.scanner import scan
+from plait.templating.syntax.scanner import STRING, scan
 
 User = Node | MacroDefinition | None  # None stands for the root project's own settings.
 _MENTION = re.compile(r"""(?<!\w)(?:(\w+)\s*\.\s*|(['"]))?([^\W\d]\w*)""")
 _CALL = re.compile(r"(?<![\w.|])(?<!\| )(?<!\bis )(?:(\w+)\.)?([^\W\d]\w*)\(")
-_STRING = re.compile(r"""'[^']*'|"[^"]*\"""")
 _PREFIXED = re.compile(r"[a-z0-9]+__(\w+)|test_(\w+)|materialization_(\w+)_[a-z0-9]+|get_incremental_(\w+)_sql")
 # dbt calls these by itself, though it has no macro of the name to replace.
 _CALLED_BY_NAME = re.compile(r"generate_\w+_name|ref|source|config|function|metric|var|env_var")
@@ -81,7 +80,7 @@ class Uses:
         return [
             user
             for user, _, text in self._texts()
-            for owner, name in _CALL.findall(_STRING.sub("", text))
+            for owner, name in _CALL.findall(re.sub(STRING, "", text))
             if (name not in packages[owner] if owner in packages else not owner and name not in known)
             and (user is None or name not in packages.get(user.package_name, ()))
         ]

@@ -39,10 +39,10 @@ def assert_columns_equivalent(context: Context, sql: str) -> str:
     actual = described(sql, context["config"].get("sql_header", None))
     promised = described(context.call("get_empty_schema_sql", declared))
 
-    def shape(columns: list[dict[str, str]]) -> list[tuple[str, str]]:
+    def typed_names(columns: list[dict[str, str]]) -> list[tuple[str, str]]:
         return sorted((column["name"], column["formatted"]) for column in columns)
 
-    if shape(actual) != shape(promised):
+    if typed_names(actual) != typed_names(promised):
         raise contract_error(promised, actual)
     return ""
 

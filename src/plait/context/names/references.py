@@ -48,7 +48,7 @@ def function(context: Context, *args: Any) -> Relation:
     if not context.execute:
         _parsing(context, "function").functions.append(names)
         return own_relation(context)
-    target = _find(context, "function", names[-1], names[0] if len(names) == 2 else None)
+    target = _find(context, "function", *reversed(names))
     relation: Relation = context.session.relation_of(_deferred(context, target)).incorporate(type="function")
     return relation
 
@@ -58,7 +58,7 @@ def metric(context: Context, *args: Any) -> Any:
     if not context.execute:
         _parsing(context, "metric").metrics.append(names)
         return _Metric(metric_name=names[-1], name=names[-1])
-    target = _find(context, "metric", names[-1], names[0] if len(names) == 2 else None)
+    target = _find(context, "metric", *reversed(names))
     return _Metric(context.session.graph["metrics"][target.unique_id], metric_name=target.name)
 
 

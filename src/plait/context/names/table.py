@@ -29,13 +29,15 @@ _RECORDS = frozenset(
 _MATCHING = ("match", "fullmatch", "search", "findall", "finditer", "split", "sub", "subn")
 
 
-class ContextView(MutableMapping[str, Any]):
-    """`context`: the live names, without the Python attributes of the object that holds them."""
-
-    __slots__ = ("_context",)
+class _View:
+    """An object that templates get. What it knows is out of their reach, under a name that starts with `_`."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
+
+
+class ContextView(_View, MutableMapping[str, Any]):
+    """`context`: the live names, without the Python attributes of the object that holds them."""
 
     def __getitem__(self, name: str) -> Any:
         if not isinstance(name, str):
@@ -62,8 +64,6 @@ class ContextView(MutableMapping[str, Any]):
 class Builtins(ContextView):
     """`builtins`: the context's own names, even where a macro has taken one."""
 
-    __slots__ = ()
-
     def __getitem__(self, name: str) -> Any:
         self._context.seen.add(name)
         return self._context.builtin(name)
@@ -72,12 +72,7 @@ class Builtins(ContextView):
         return (name for name in (*NAMES, *PLAIN_NAMES) if name in self)
 
 
-class FlagsView:
-    __slots__ = ("_context",)
-
-    def __init__(self, context: Context) -> None:
-        self._context = context
-
+class FlagsView(_View):
     def __getattr__(self, name: str) -> Any:
         value = flag_value(self._context.session, name) if name.isupper() else NOT_GIVEN
         if value is NOT_GIVEN:
@@ -86,12 +81,7 @@ class FlagsView:
         return value
 
 
-class _Ref:
-    __slots__ = ("_context",)
-
-    def __init__(self, context: Context) -> None:
-        self._context = context
-
+class _Ref(_View):
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return references.ref(self._context, *args, **kwargs)
 
@@ -100,12 +90,7 @@ class _Ref:
         return runtime_config(self._context)
 
 
-class _MacroStack:
-    __slots__ = ("_context",)
-
-    def __init__(self, context: Context) -> None:
-        self._context = context
-
+class _MacroStack(_View):
     @property
     def call_stack(self) -> list[str]:
         return [macro.definition.unique_id for macro in self._context.calls]

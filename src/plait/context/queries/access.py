@@ -7,6 +7,7 @@ from typing import Any, Protocol, TypeVar, cast
 
 from plait.context.events import Statement
 from plait.context.output import OutputSink
+from plait.context.queries.ctes import with_missing_ctes
 from plait.context.queries.query_comment import QueryComment
 from plait.context.queries.relation_cache import RelationCache, SchemaKey
 from plait.context.queries.tables import plain_rows
@@ -18,6 +19,7 @@ from plait.warehouses.column import Column
 from plait.warehouses.context import EngineContext
 from plait.warehouses.engine import Connection, Result, Warehouse, WarehouseError
 from plait.warehouses.relation import EPHEMERAL_PREFIX, EVERY_PART, Relation, RelationType, make_relation
+from plait.warehouses.statements import split_statements, writes_lasting
 
 Value = TypeVar("Value")
 Tape = list[Any]  # What the warehouse answered, in order.
@@ -108,8 +110,6 @@ class Access:
         self, context: Caller, sql: str, begin: bool, fetch: bool, limit: int | None, bindings: Sequence[Any] | None
     ) -> Result:
         if EPHEMERAL_PREFIX in sql:
-            from plait.context.queries.ephemeral_queries import with_missing_ctes
-
             # Rendering the ephemeral model may query too, and those answers are no part of this node's tape.
             with self._setting("tape", None):
                 sql = with_missing_ctes(sql, self._dialect, context.session.ephemeral_query)
@@ -137,8 +137,6 @@ class Access:
         return result
 
     def _without_writes(self, context: Caller, sql: str) -> str:
-        from plait.warehouses.statements import split_statements, writes_lasting
-
         thread = self._thread
         temporary = thread.temporary = thread.temporary or set()
         statements = split_statements(sql, self._dialect)
@@ -339,9 +337,6 @@ class Access:
 
     def find(self, context: Caller, relation: Relation) -> Relation | None:
         """The relation of this name, with its type, if it exists."""
-        thread = self._thread
-        if thread.tape is None and thread.replay is None:
-            return self._find(context, relation)
         return self.as_one_step(lambda: self._find(context, relation))
 
     def _find(self, context: Caller, relation: Relation) -> Relation | None:
@@ -375,7 +370,7 @@ class Access:
 
     def list_relations(self, context: Caller, schema: Relation) -> list[Relation]:
         self.as_one_step(lambda: self._ensure_listed(context, schema))
-        return self.relations.in_schema(schema) or []
+        return self.relations.in_schema(schema)
 
     def _ensure_listed(self, context: Caller, relation: Relation) -> None:
         if relation.schema is None or self.relations.is_listed(relation):

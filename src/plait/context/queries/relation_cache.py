@@ -33,10 +33,8 @@ class RelationCache:
         database = (relation.database or "").lower() if self._has_databases else ""
         return database, self._key(relation.schema, relation.quote_policy.schema)
 
-    def in_schema(self, relation: Relation) -> list[Relation] | None:
-        """What shares this relation's schema, or None if that has not been listed."""
-        schema = self._schemas.get(self.schema_key(relation))
-        return None if schema is None else list(schema.values())
+    def in_schema(self, relation: Relation) -> list[Relation]:
+        return list(self._schemas.get(self.schema_key(relation), {}).values())
 
     def is_listed(self, relation: Relation) -> bool:
         return self.schema_key(relation) in self._schemas

@@ -49,15 +49,11 @@ _REWORDINGS = {
 }
 # A call of `var`, `log`, a filter or a method of `adapter`, under Python's name for it.
 _BAD_CALL = re.compile(r"(?:[\w.<>]+\.)??(\w+)(?:\.__call__)?\(\) ((?:got|missing|takes) .*)")
-
-
+_FILTERS = {name: name for name in ("int", "float", "list", "sum", "min", "max", "abs", "round", "upper", "lower")}
+_FILTERS |= {"len": "length", "str": "string", "sorted": "sort"}
 # Functions of Python, and words of SQL, that people expect to find in Jinja.
 _OTHER_LANGUAGES = {
-    **{name: f"Jinja has a filter for it: `value | {name}`." for name in ("int", "float", "list", "sum", "min", "max")},
-    **{name: f"Jinja has a filter for it: `value | {name}`." for name in ("abs", "round", "upper", "lower")},
-    "len": "Jinja has a filter for it: `value | length`.",
-    "str": "Jinja has a filter for it: `value | string`.",
-    "sorted": "Jinja has a filter for it: `value | sort`.",
+    **{name: f"Jinja has a filter for it: `value | {known_as}`." for name, known_as in _FILTERS.items()},
     "enumerate": "Inside a `for`, `loop.index0` is the position.",
     "isinstance": "Jinja has tests for it: `is string`, `is number`, `is mapping`, `is sequence`.",
     "datetime": "It is `modules.datetime`.",
@@ -77,8 +73,8 @@ def describe_exception(problem: Exception, scope: Scope) -> tuple[str, str]:
     elif isinstance(problem, TypeError) and (call := _BAD_CALL.fullmatch(text)):
         name = re.sub(r"^(?:_|(?:sync_)?do_)", "", call[1]).lower()
         # Python's counts include arguments that the template does not give.
-        misfit = "got too many arguments" if call[2].startswith("takes") else call[2].replace("'", "`")
-        message = f"`{name}` {'is ' * misfit.startswith('missing')}{misfit}."
+        reason = "got too many arguments" if call[2].startswith("takes") else call[2].replace("'", "`")
+        message = f"`{name}` {'is ' * reason.startswith('missing')}{reason}."
     for pattern, (wording, remedy) in _REWORDINGS.items():
         if found := re.fullmatch(pattern, text):
             message, hint = wording.format(*map(_kind, found.groups())), remedy

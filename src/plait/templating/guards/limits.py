@@ -1,5 +1,7 @@
 """What one template may use. Each limit is far above what heavy real projects need."""
 
+import sys
+import threading
 from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
 from math import inf
@@ -21,12 +23,29 @@ MAX_EXPONENT = 100_000
 PYTHON_FRAMES = 20_000  # Room for that many calls, with loops and branches between them.
 
 
+def memory_marks() -> list[int]:
+    """Counts of bytes that only rise. This thread has taken no more than the smallest rise between two readings.
+
+    The process's total will not do: DuckDB's queries run beside templates.
+    """
+    if sys.platform == "win32":
+        return [0]
+    import resource
+
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    if threading.current_thread() is threading.main_thread():  # It renders only while no node runs.
+        return [peak]
+    if sys.platform == "linux":
+        return [peak, resource.getrusage(resource.RUSAGE_THREAD).ru_minflt * resource.getpagesize()]
+    return [0]
+
+
 def too_large() -> PlaitError:
     message = f"This template makes a value of more than {MAX_SIZE:,} characters or items."
     return error("template-limit", message, hint="Look for a loop or a macro that repeats more often than intended.")
 
 
-def too_hungry() -> PlaitError:
+def too_much_memory() -> PlaitError:
     message = f"This template has taken more than {MAX_MEMORY // 2**20} MB of memory."
     return error("template-limit", message, hint="Look for a list or text that grows at every turn of a loop.")
 

@@ -25,8 +25,8 @@ from plait.templating.guards.watchdog import TICK_SECONDS, on_ticks
 _REPEATED_GROUP = re.compile(r"\)[*+{]")
 
 
-class _Errands:
-    """The signal handler. A worker's signal starts its errand, and the timer's signals watch over it."""
+class _Matcher:
+    """The signal handler. A worker's signal starts its match, and the timer's signals watch over it."""
 
     def __init__(self) -> None:
         self.waiting: deque[tuple[Callable[[], Any], float, SimpleQueue[Any]]] = deque()
@@ -70,22 +70,22 @@ def _cancelled() -> PlaitError:
 
 def matching_for_workers() -> AbstractContextManager[None]:
     """For the main thread, while it waits for others that render templates."""
-    return on_ticks(_Errands(), every=0)
+    return on_ticks(_Matcher(), every=0)
 
 
 def match(function: Any, /, *args: Any, **options: Any) -> Any:
     """Call a function of `re`, or a method of a compiled pattern."""
     call, given = partial(function, *args, **options), (*args, *options.values())
     owner = getattr(function, "__self__", None) or (args[0] if args else options.get("pattern"))
-    errands = None if sys.platform == "win32" else signal.getsignal(signal.SIGPROF)
+    matcher = None if sys.platform == "win32" else signal.getsignal(signal.SIGPROF)
     # A macro that makes the replacements must stay on its node's thread.
     is_risky = _REPEATED_GROUP.search(str(getattr(owner, "pattern", owner))) and not any(map(callable, given))
-    if not is_risky or not isinstance(errands, _Errands) or threading.current_thread() is threading.main_thread():
+    if not is_risky or not isinstance(matcher, _Matcher) or threading.current_thread() is threading.main_thread():
         return call()
     reply: SimpleQueue[Any] = SimpleQueue()
     whole = (lambda: iter(list(call()))) if function.__name__ == "finditer" else call
-    errands.waiting.append((whole, running_steps()[0][1][NAMESPACE].seconds_allowed(), reply))
-    while signal.getsignal(signal.SIGPROF) is errands:
+    matcher.waiting.append((whole, running_steps()[0][1][NAMESPACE].seconds_allowed(), reply))
+    while signal.getsignal(signal.SIGPROF) is matcher:
         # Again and again, because a signal that comes just before the main thread sleeps does not wake it.
         signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGPROF)
         with suppress(Empty):

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from inspect import signature
 from io import StringIO
 from typing import Any
 
@@ -14,8 +15,6 @@ _DATA_ENDINGS = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".svg")
 
 def _write(method: Any, /, *args: Any, **options: Any) -> Any:
     """Exporting a result is an idiom, but it must not replace code or reach outside the working directory."""
-    from inspect import signature
-
     given = signature(method).bind(*args, **options).arguments
     if (target := given.get("path", given.get("dir_path"))) is not None:
         path = os.path.realpath(str(target))
