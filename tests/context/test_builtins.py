@@ -139,3 +139,10 @@ def test_only_a_semicolon_that_ends_the_query_is_dropped(any_project):
     )
     assert Project(any_project.path).run().success
     assert any_project.sql("select * from dollars, escaped") == [(";", 1)]
+
+
+def test_convert_type_takes_any_number(project):
+    query = f"select 1, 2.0, 2.5, {'9' * 34}::decimal(38, 0), 'inf'::double, null::decimal(4, 1)"
+    template = f'{{% set t = run_query("{query}") %}}'
+    template += "{% for at in range(6) if execute %}{{ adapter.convert_type(t, at) }} {% endfor %}"
+    assert Project(project.path).render(template).split() == ["integer"] * 2 + ["float8"] * 3 + ["integer"]

@@ -64,8 +64,8 @@ class Compiled(Struct):
 
 
 def compiler_of(session: Session) -> "Compiler":
-    """The one that is at work in this session."""
-    return session.compiler if isinstance(session.compiler, Compiler) else Compiler(session)
+    """The one that is at work in this session. A new one must not displace a unit test's fixtures."""
+    return session.compiler if isinstance(session.compiler, Compiler) else Compiler(session.with_overrides())
 
 
 class Compiler:

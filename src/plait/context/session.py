@@ -42,7 +42,7 @@ class EphemeralCompiler(Protocol):
 
 
 class Session:
-    """It does not change once it is in use: `with_overrides` derives one that differs."""
+    """A command gives it a compiler and a selection before any node runs. `with_overrides` derives any other change."""
 
     # Those of `parsed`, which a session lacks until the parser has derived one that has it.
     registry: Registry

@@ -12,7 +12,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from plait.diagnostics import PlaitError
-from plait.seeds import doubts
+from plait.seeds import checks
 from plait.seeds.bulk import Bulk, IrregularError, batched
 from plait.seeds.columns import TEXT, Column, Side, type_columns, values_in
 from plait.seeds.seed import Seed
@@ -56,7 +56,7 @@ def _read(source: Source, sides: Mapping[str, Side]) -> Seed:
     if not source.is_small and bulk is None:
         while any([evidence.weigh(batch) for batch in batched(source.rows())]):  # noqa: C419 - each pass runs to the end
             pass
-    found = doubts.check(source, evidence.columns, evidence.values, head, whole=bulk is None or bulk.rewritten)
+    found = checks.check(source, evidence.columns, evidence.values, head, whole=bulk is None or bulk.rewritten)
     # A separator at the end of each line makes a column with no name and no values.
     kept = {
         index: column
@@ -80,7 +80,7 @@ def _search_in_bulk(source: Source, evidence: "_Evidence", head: Rows) -> Bulk |
 
 def _search(bulk: Bulk, evidence: "_Evidence", head: Rows) -> Bulk:
     tail = bulk.tail()
-    if tail and not bulk.rewritten and bulk.source.settings.footer_rows is None and doubts.has_total_label(tail[-1]):
+    if tail and not bulk.rewritten and bulk.source.settings.footer_rows is None and checks.has_total_label(tail[-1]):
         raise IrregularError
     evidence.weigh(tail)
 

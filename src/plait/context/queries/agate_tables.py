@@ -36,10 +36,12 @@ def agate_table(names: tuple[str, ...], kinds: Sequence[str], rows: Sequence[Seq
 def value_type(table: Any, index: int) -> str | None:
     """The kind of SQL type that a column's values need, as `Dialect.value_types` names them."""
     found = table.column_types[index]
-    if isinstance(found, agate.Number | Integer):
-        fractional = any(value is not None and value % 1 for value in table.columns[index])
-        return "float8" if fractional else "integer"
+    if isinstance(found, agate.Number):
+        # As in dbt, more digits than a `Decimal` computes with make a float.
+        values = table.columns[index].values_without_nulls()
+        return "integer" if all(abs(float(value)) < 1e28 and not value % 1 for value in values) else "float8"
     kinds = {
+        Integer: "integer",
         agate.Text: "text",
         agate.Boolean: "boolean",
         agate.DateTime: "timestamp",

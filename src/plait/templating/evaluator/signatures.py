@@ -33,19 +33,16 @@ class LeftOut(Missing):
 
 
 class Signature:
-    __slots__ = ("constants", "defaults", "is_plain", "names", "tag", "takes_caller", "takes_kwargs", "takes_varargs")
+    __slots__ = ("defaults", "is_plain", "names", "tag", "takes_caller", "takes_kwargs", "takes_varargs")
 
     def __init__(self, tag: Tag) -> None:
         self.tag = tag
         self.names = parameter_names(tag)
         self.defaults: dict[str, Expression] = {}
-        self.constants: dict[str, Any] = {}  # The defaults, if none is more than a literal value.
         if tag.keyword != "materialization":
             syntax = syntax_of(tag)
             defaults = [expression(syntax, default) for default in syntax.node.defaults]
             self.defaults = dict(zip(reversed(self.names), reversed(defaults), strict=False))
-            if all(isinstance(default, nodes.Const) for default in syntax.node.defaults):
-                self.constants = {name: default({}) for name, default in self.defaults.items()}
         self.takes_caller, self.takes_kwargs, self.takes_varargs = (
             name not in self.names and reads(tag.body or [], name) for name in ("caller", "kwargs", "varargs")
         )
@@ -61,8 +58,6 @@ class Signature:
         for name in names[len(args) :]:
             if name in kwargs:
                 scope[name] = kwargs.pop(name)
-            elif name in self.constants:
-                scope[name] = self.constants[name]
             else:
                 omitted.append(name)
         if self.takes_caller:
