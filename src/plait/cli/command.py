@@ -23,6 +23,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Options that only the output reads, and those that templates can see as well.
 OUTPUT_ONLY = ("log_level", "log_level_file", "log_format_file", "log_file_max_bytes")
 OUTPUT_TOO = ("quiet", "debug", "print", "use_colors", "log_format", "log_path")
+_kept_until_exit: list[Project] = []  # Freeing its manifest object by object would take a thirtieth of a reparse.
 
 
 class Command(click.Command):
@@ -86,4 +87,5 @@ def _open(given: dict[str, Any], data: bool) -> tuple[Project, Output]:
     shown.setdefault("log_path", os.path.join(project.path, "logs"))
     out = Output(shown, project.scrub, data=data)
     project.listener = out.hear
+    _kept_until_exit[:] = [project]
     return project, out
