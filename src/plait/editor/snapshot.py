@@ -134,5 +134,4 @@ def _line_start(text: str, line: int) -> int:
 def _shared_inputs(snapshot: Snapshot) -> list[object]:
     """What any node may read when it runs, though its parse did not."""
     project, macros = snapshot.session.project, snapshot.session.registry.by_name.values()
-    settings = [file.text for file in (project.vars_file, *(each.file for each in project.packages.values())) if file]
-    return [settings, project.target, [macro.definition for each in macros for macro in each]]
+    return [project.settings_texts(), project.target, [macro.definition for each in macros for macro in each]]

@@ -65,7 +65,7 @@ class Parser:
         reading = self._read(session, workers, may_repeat=may_repeat)
         session = reading.session
         shape = session.invocation_id if session.flags.partial_parse is False else reading.shape()
-        basis = Basis(shape, _selectors(session), _settings_texts(session.project))
+        basis = Basis(shape, _selectors(session), session.project.settings_texts())
         linked = (last and last.basis == basis and amended(last, reading)) or _assemble(session, reading, basis)
         if may_repeat and linked.manifest.memo is None:
             linked.manifest.memo = {}
@@ -163,11 +163,6 @@ def _macros(session: Session, reading: Reading) -> dict[str, MacroDefinition]:
     described = {macro.unique_id: macro for unit in property_units for macro in unit.macros}
     built_in = {macro.definition.unique_id: macro.definition for macro in registry.builtins.values()}
     return linked_macros(registry, described) | built_in
-
-
-def _settings_texts(project: LoadedProject) -> list[str]:
-    files = [project.vars_file, *[package.file for package in project.packages.values()]]
-    return [file.text for file in files if file]
 
 
 def _selectors(session: Session) -> dict[str, dict[str, object]]:

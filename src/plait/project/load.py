@@ -148,6 +148,11 @@ class LoadedProject:
             self._vars[package] = {name: value for values, _, _ in layers for name, value in values.items()}
         return self._vars[package]
 
+    def settings_texts(self) -> list[str]:
+        """Of vars.yml and of each dbt_project.yml."""
+        files = [self.vars_file, *[package.file for package in self.packages.values()]]
+        return [file.text for file in files if file]
+
     def warnings(self) -> list[Diagnostic]:
         return self.root.warnings(reads_catalogs=self.engine.reads_catalogs)
 
