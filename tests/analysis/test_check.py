@@ -321,3 +321,9 @@ def test_long_generated_queries(project):
         }
     )
     assert [code for code, *_ in found(project)] == ["union-mismatch", "unknown-column"]
+
+
+def test_half_written_sql_is_left_to_the_engine(project):
+    queries = ["/* soon", ",", "select * replace (1 as ) from t", "select * rename x from t"]
+    project.write({f"models/m{n}.sql": sql for n, sql in enumerate(queries)})
+    assert found(project) == [("sql-syntax", "error", f"models/m{n}.sql:1") for n in range(len(queries))]

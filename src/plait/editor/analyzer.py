@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-import sqlglot
+from sqlglot import exp
 
 from plait.analysis.analyzer import Analyzer
 from plait.analysis.cache import FactCache
@@ -13,6 +13,7 @@ from plait.analysis.dry_run import Rendered
 from plait.analysis.facts import Span
 from plait.analysis.sql.names import Names, span
 from plait.analysis.sql.queries import Resolver
+from plait.analysis.sql.reader import UNREADABLE
 from plait.analysis.sql.scopes import Scope, Value
 from plait.context.session import Session
 from plait.graph.dag import Graph
@@ -54,13 +55,13 @@ class EditorAnalyzer(Analyzer):
         resolver = Resolver(sql, reader.rules, partial(self.tables.find, reader=node), reader.to_sql)
         names = resolver.names = _RecordingNames(reader.rules)
         names.lookups = {}
-        with suppress(sqlglot.errors.SqlglotError, RecursionError):
+        with suppress(*UNREADABLE):
             for tree in self.trees(sql):
                 resolver.facts(tree)
         return names.lookups
 
     def trees(self, sql: str) -> list[Any]:
         """sqlglot's, of each query. None if it cannot read the SQL."""
-        with suppress(sqlglot.errors.SqlglotError, RecursionError):
-            return [each for each in self.cache.reader.parse(sql) if isinstance(each, sqlglot.exp.Query)]
+        with suppress(*UNREADABLE):
+            return [each for each in self.cache.reader.parse(sql) if isinstance(each, exp.Query)]
         return []

@@ -172,9 +172,8 @@ class _Renamer:
                 return True
         for part in [part for tree in analyzer.trees(query.sql) for part in tree.find_all(exp.Column, exp.Star)]:
             is_argument = isinstance(part.parent, exp.Func) and not isinstance(part.parent, exp.Count | exp.Columns)
-            if (is_argument and part.is_star) or (
-                isinstance(part.parent, exp.Struct) and part.name.lower() == self.old
-            ):
+            is_field = isinstance(part.parent, exp.Struct) and part.name.lower() == self.old
+            if is_field or (is_argument and part.is_star):
                 return True
         return False
 

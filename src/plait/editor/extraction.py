@@ -6,7 +6,6 @@ import re
 from collections.abc import Callable, Container
 from itertools import count
 
-import sqlglot
 from sqlglot import exp
 
 from plait.editor import columns, symbols
@@ -39,10 +38,7 @@ def list_at(text: str, offset: int) -> re.Match[str] | None:
 
 def columns_in(snapshot: Snapshot, text: str) -> list[tuple[int, int, str]] | None:
     """Where each column of an expression stands, and its name. None if the text is no expression worth a macro."""
-    try:
-        tree = None if has_jinja(text) else sqlglot.parse_one(text, snapshot.session.dialect.sqlglot_name or None)
-    except (sqlglot.errors.SqlglotError, RecursionError):
-        return None
+    tree = None if has_jinja(text) else snapshot.analyzer.cache.reader.tree(text)
     if not isinstance(tree, exp.Func | exp.Binary | exp.Window | exp.Predicate | exp.Paren):
         return None
     found = [([part.meta for part in column.parts], column.name) for column in tree.find_all(exp.Column)]

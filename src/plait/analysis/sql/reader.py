@@ -2,6 +2,7 @@
 
 import logging
 import re
+from contextlib import suppress
 from typing import Any
 
 import sqlglot
@@ -17,6 +18,8 @@ from plait.warehouses.statements import tokens
 _MAY_HAVE_STRAY_COMMA = re.compile(r"[,(]\s*,|select\s*,|,\s*(?:--|/\*|\)|(?:from|where|select)\b)")
 _COMMA_AFTER_CTES = re.compile(r"\),(\s*select\b)", re.IGNORECASE)
 _QUERIES = (exp.Query, exp.Values, exp.Pivot)
+# sqlglot accepts some half-written SQL, and its tree then lacks a part, or has text where a node belongs.
+UNREADABLE = (sqlglot.errors.SqlglotError, RecursionError, AttributeError)
 
 # Without a handler, its warnings about syntax that it does not know would reach the terminal.
 logging.getLogger("sqlglot").addHandler(logging.NullHandler())
@@ -49,15 +52,19 @@ class Reader:
             facts = Resolver(sql, self.rules, find_table, self.to_sql).facts(statements[0])
             facts.fragments = find_fragments(statements[0], sql, template, self.to_sql) if template else []
         except sqlglot.errors.SqlglotError as problem:
+            if not words():
+                return unknown("a comment that is never closed")
             offset = _offset(sql, problem)
             if typo := syntax.typo(sql, words(), offset, self._is_query):
                 return _refused(typo)
             return unknown(f"SQL that Plait cannot read, near {words()[syntax.word_at(words(), offset)][0][:40]!r}")
         except RecursionError:
             return unknown("SQL that is nested too deeply")
+        except UNREADABLE:
+            return unknown("SQL that Plait cannot read")
         return facts
 
-    def parse(self, sql: str) -> list[Any]:
+    def parse(self, sql: str) -> list[exp.Expr]:
         sql = _COMMA_AFTER_CTES.sub(r") \1", sql) if self.rules.comma_after_ctes else sql
         try:
             statements = self._parser.parse(self._tokenizer.tokenize(sql), sql)
@@ -66,11 +73,17 @@ class Reader:
             # Its function builders trip over calls with the wrong arguments.
             raise sqlglot.errors.ParseError(str(problem)) from None
 
+    def tree(self, sql: str) -> exp.Expr | None:
+        """None unless it is one statement or expression that sqlglot can read."""
+        with suppress(*UNREADABLE):
+            statements = self.parse(sql)
+            return statements[0] if len(statements) == 1 else None
+        return None
+
     def _is_query(self, sql: str) -> bool:
-        try:
-            return isinstance(self.parse(sql)[0], _QUERIES)
-        except sqlglot.errors.SqlglotError:
-            return False
+        with suppress(sqlglot.errors.SqlglotError):
+            return any(isinstance(first, _QUERIES) for first in self.parse(sql)[:1])
+        return False
 
     def to_sql(self, node: Any) -> str:
         if type(node) is not exp.DataType or any(value for name, value in node.args.items() if name != "this"):

@@ -8,13 +8,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-import sqlglot
 from msgspec import Struct
 from sqlglot import exp
 
 from plait.analysis.facts import CAST, COMPARED, COMPUTED, LITERAL, Facts, FindTable, Origin
 from plait.analysis.sql.queries import Resolver
-from plait.analysis.sql.reader import Reader
+from plait.analysis.sql.reader import UNREADABLE, Reader
 from plait.analysis.sql.scopes import Rows, Scope, Value
 from plait.seeds.choices import Action
 
@@ -68,11 +67,10 @@ class Usage(Struct, frozen=True):
 
 def find_uses(reader: Reader, sql: str, find_table: FindTable) -> tuple[Facts, list[Usage]] | None:
     """None for SQL that cannot be read."""
-    with suppress(sqlglot.errors.SqlglotError, RecursionError):
-        statements = reader.parse(sql)
-        if len(statements) == 1 and isinstance(statements[0], exp.Query):
-            finder = _Finder(sql, reader, find_table)
-            return finder.facts(statements[0]), list(finder.usages)
+    if isinstance(tree := reader.tree(sql), exp.Query):
+        finder = _Finder(sql, reader, find_table)
+        with suppress(*UNREADABLE):
+            return finder.facts(tree), list(finder.usages)
     return None
 
 
