@@ -215,6 +215,25 @@ def test_hooks_that_a_build_accepts_have_no_errors(any_project, request):
     assert errors(any_project) == {"models/m0.sql:1": "unknown-column"}
 
 
+def test_a_pre_hook_meets_the_table_that_the_last_build_left(any_project):
+    def write(hook_column, own_column):
+        hook = f"{{% if is_incremental() %}}delete from {{{{ this }}}} where {hook_column} < 0{{% endif %}}"
+        config = f"materialized='incremental', on_schema_change='append_new_columns', pre_hook={hook!r}"
+        any_project.write({"models/m.sql": f"{{{{ config({config}) }}}} select 1 as id, 2 as {own_column}"})
+
+    write("nope", "earlier")  # With no table yet, it is the second build that would fail.
+    assert errors(any_project) == {"models/m.sql:1": "unknown-column"}
+    write("earlier", "earlier")
+    any_project.run("build")
+    write("later", "later")
+    assert errors(any_project) == {"models/m.sql:1": "unknown-column"}
+    any_project.fail("build --allow renamed-column")
+    write("earlier", "later")
+    assert errors(any_project) == {}
+    assert "a table from an earlier build" in any_project.run("check --no-introspect")
+    any_project.run("build --allow renamed-column")
+
+
 def test_a_view_needs_the_values_of_its_pivot(project):
     pivot = "pivot {{ ref('sales') }}\non state %s using sum(amount)"
     project.write(

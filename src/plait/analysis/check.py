@@ -6,7 +6,7 @@ from msgspec import Struct, structs
 
 from plait.analysis.analyzer import BUILT_FROM_SQL, Analyzer, Query
 from plait.analysis.checks import columns, properties
-from plait.analysis.checks.hooks import hook_findings
+from plait.analysis.checks.hooks import HookCheck
 from plait.analysis.checks.queries import Coverage, check_query, with_ephemeral_parents
 from plait.analysis.checks.repeats import Repeat, find_repeats
 from plait.analysis.facts import Table
@@ -107,7 +107,7 @@ def _findings(analyzer: Analyzer, node: Node, coverage: Coverage) -> Iterator[Di
         if node.resource_type in BUILT_FROM_SQL:
             yield from _against_yaml(analyzer, queries[0], coverage)
         if (context := queries[0].rendered.context) is not None:
-            yield from hook_findings(analyzer, node, context, coverage.hooks)
+            yield from HookCheck(analyzer, node, context, coverage.hooks).findings()
     elif node.resource_type == "test" and (column := columns.simple_test_column(session, node)):
         table = analyzer.table(node.depends_on.nodes[0])
         coverage.note_missing(table, column)

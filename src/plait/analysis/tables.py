@@ -1,8 +1,8 @@
 """Which relation a name means, and its columns: from a model's query, a seed, the warehouse, a catalog or YAML."""
 
 import os
-from collections.abc import Callable, Container
-from contextlib import suppress
+from collections.abc import Callable, Container, Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -47,6 +47,7 @@ class Tables:
         self._session = session
         self._rules = session.dialect.name_rules
         self._known: dict[str, Table] = {}
+        self._not_yet_built = ""  # A unique id.
         self._stored: dict[str, list[Column]] = {}
         self._by_alias: dict[str, list[tuple[Node, Node]]] = {}
         self._by_name: dict[Name, list[Node]] = {}  # The names that have been looked up.
@@ -219,8 +220,19 @@ class Tables:
         added |= {"dbt_is_deleted": text} if node.config.get("hard_deletes") == "new_record" else {}
         return [(self._rules.spelling(renamed.get(name) or name, quoted=False), kind) for name, kind in added.items()]
 
+    @contextmanager
+    def before_building(self, node: Node) -> Iterator[None]:
+        """Within this, the node has the columns that an earlier build left in the warehouse, if there was one."""
+        self._not_yet_built = node.unique_id
+        try:
+            yield
+        finally:
+            self._not_yet_built = ""
+
     def of_node(self, node: Node) -> Table:
         key = node.unique_id
+        if key == self._not_yet_built and (columns := self._stored_columns(self.relation_of(node))):
+            return _table(key, node.name, columns, is_stored=True)
         if key in self._known:
             return self._known[key]
         if node.resource_type not in ("seed", "source"):

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from itertools import count, pairwise
 
-from plait.analysis.analyzer import Analyzer, Query
+from plait.analysis.analyzer import Analyzer
 from plait.analysis.checks.queries import Coverage, reconciled, refusal_code
 from plait.analysis.facts import folded
 from plait.context.context import Context
-from plait.context.names.config import HOOKS, hooks_to_run
+from plait.context.names.config import hooks_to_run
 from plait.context.places import place_of_text
 from plait.diagnostics import Diagnostic
 from plait.manifest.nodes import Node
@@ -109,42 +109,60 @@ def _listed(items: Iterable[str]) -> str:
     return ", ".join(f"{item} as c{number}" for number, item in enumerate(items))
 
 
-def hook_findings(analyzer: Analyzer, node: Node, context: Context, unchecked: list[str]) -> Iterator[Diagnostic]:
-    """`unchecked` gains the reasons why some of the node's hooks could not be judged."""
-    dialect, numbers, may_be_altered = analyzer.session.dialect, count(1), False
-    for written in [hook["sql"] for kind in HOOKS for hook in hooks_to_run(context, kind)]:
-        rendered, sql = analyzer.dry_run.render_hook(node, context, written)
-        yield from rendered.problems
-        if rendered.any_uncertainty:
-            unchecked.append(rendered.any_uncertainty)
-            may_be_altered = True
-            continue
-        for statement in split_statements(sql, dialect):
-            if not (parts := queries_for(statement.text, dialect)):
-                unchecked.append(f"`{statement.words[0]}`, which only a build can try")
-                may_be_altered |= statement.words[0] not in _KEEP_COLUMNS
-            elif may_be_altered:
-                unchecked.append("an earlier statement, which may change a table")
+class HookCheck:
+    """One node's hooks, in the order of a build. `unchecked` gains the reasons why some could not be judged."""
+
+    def __init__(self, analyzer: Analyzer, node: Node, context: Context, unchecked: list[str]) -> None:
+        self._analyzer, self._node, self._context, self._unchecked = analyzer, node, context, unchecked
+        self._numbers = count(1)
+        self._may_be_altered = False
+
+    def findings(self) -> list[Diagnostic]:
+        with self._analyzer.tables.before_building(self._node):
+            before = list(self._of_kind("pre-hook"))
+        return [*before, *self._of_kind("post-hook")]
+
+    def _of_kind(self, kind: str) -> Iterator[Diagnostic]:
+        node, session = self._node, self._analyzer.session
+        for hook in hooks_to_run(self._context, kind):
+            rendered, sql = self._analyzer.dry_run.render_hook(node, self._context, hook["sql"])
+            yield from rendered.problems
+            if rendered.any_uncertainty:
+                self._unchecked.append(rendered.any_uncertainty)
+                self._may_be_altered = True
                 continue
-            for part in parts:
-                query = analyzer.read_text(node, part, f"hook{next(numbers)}", this_exists=True)
-                for code, message, hint in _faults(analyzer, query, part, unchecked):
-                    place = place_of_text(analyzer.session.project, node, written)
+            for query in self._queries(sql):
+                for code, message, hint in self._faults(query, kind):
+                    place = place_of_text(session.project, node, hook["sql"])
                     yield Diagnostic(code, f"In a hook of {node.name}: {message}", place, hint)
 
+    def _queries(self, sql: str) -> Iterator[str]:
+        dialect = self._analyzer.session.dialect
+        for statement in split_statements(sql, dialect):
+            if not (queries := queries_for(statement.text, dialect)):
+                self._unchecked.append(f"`{statement.words[0]}`, which only a build can try")
+                self._may_be_altered |= statement.words[0] not in _KEEP_COLUMNS
+            elif self._may_be_altered:
+                self._unchecked.append("an earlier statement, which may change a table")
+            else:
+                yield from queries
 
-def _faults(analyzer: Analyzer, query: Query, sql: str, unchecked: list[str]) -> list[tuple[str, str, str]]:
-    """The code, message and hint of each."""
-    if query.verdict.refusal and query.verdict.refusal.kind == "no-table":
-        unchecked.append("a table that the warehouse lacks")  # Operations often make those of hooks.
+    def _faults(self, sql: str, kind: str) -> list[tuple[str, str, str]]:
+        """The code, message and hint of each."""
+        analyzer, node = self._analyzer, self._node
+        query = analyzer.read_text(node, sql, f"hook{next(self._numbers)}", this_exists=True)
+        findings, refusal = reconciled(query, coverage := Coverage())
+        errors = [each for each in findings if each.severity == "error"]
+        names = [sql[each.start : each.end].rpartition(".")[2] for each in errors if each.code == "unknown-column"]
+        meets_old_table = kind == "pre-hook" and any(read.key == node.unique_id for read in query.facts.reads)
+        if query.verdict.refusal and query.verdict.refusal.kind == "no-table":
+            self._unchecked.append("a table that the warehouse lacks")  # Operations often make those of hooks.
+        elif any(folded(name) in analyzer.hooks.added_names for name in names):
+            self._unchecked.append("a column that another hook may add")
+        elif meets_old_table and analyzer.dry_run.access.unreachable:
+            self._unchecked.append("a table from an earlier build, which only the warehouse knows")
+        else:
+            self._unchecked += coverage.unchecked or coverage.unbound
+            faults = [(each.code, each.message, each.hint) for each in errors]
+            return [(refusal_code(refusal), refusal.message, "")] if refusal else faults
         return []
-    findings, refusal = reconciled(query, coverage := Coverage())
-    errors = [each for each in findings if each.severity == "error"]
-    named = {folded(sql[each.start : each.end].rpartition(".")[2]) for each in errors if each.code == "unknown-column"}
-    if named and not named.isdisjoint(analyzer.hooks.added_names):
-        unchecked.append("a column that another hook may add")
-        return []
-    unchecked += coverage.unchecked or coverage.unbound
-    if refusal:
-        return [(refusal_code(refusal), refusal.message, "")]
-    return [(each.code, each.message, each.hint) for each in errors]
