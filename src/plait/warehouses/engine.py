@@ -91,7 +91,9 @@ class Warehouse(Protocol):
 
     def connect(self) -> Connection: ...
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """After each connection has been closed."""
+        return
 
 
 def _not_given(output: dict[str, Any], project_folder: str) -> NoReturn:

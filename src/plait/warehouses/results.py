@@ -40,3 +40,8 @@ class NotLocal(WarehouseError):
     """Under `test --local`: only the real warehouse can say what this gives, so the test counts as not run."""
 
     _code = NOT_LOCAL
+
+
+def line_start(sql: str, line: int) -> int:
+    """The offset of a line that a warehouse's message counts from one."""
+    return sum(len(text) + 1 for text in sql.split("\n")[: line - 1])

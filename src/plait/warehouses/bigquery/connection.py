@@ -27,9 +27,9 @@ from plait.warehouses.bigquery.names import BigQueryColumn
 from plait.warehouses.bigquery.profile import Profile
 from plait.warehouses.context import EngineContext
 from plait.warehouses.describing import classified
-from plait.warehouses.engine import Connection
+from plait.warehouses.engine import Connection, Warehouse
 from plait.warehouses.relation import Relation
-from plait.warehouses.results import Mistake, Result, WarehouseError
+from plait.warehouses.results import Mistake, Result, WarehouseError, line_start
 
 Resource = dict[str, Any]  # A table or a field, as the API writes it.
 _LOST = (http.ConnectionError, http.Timeout, http.ChunkedEncodingError, ConnectionError, auth.TransportError)
@@ -49,7 +49,7 @@ TIMEOUT_GRACE = 30  # BigQuery ends a job that runs too long by itself, but not 
 PAGE_ROWS = 100_000
 
 
-class BigQueryWarehouse:
+class BigQueryWarehouse(Warehouse):
     def __init__(self, profile: Profile) -> None:
         self.profile = profile
         self.credentials = logins.credentials(profile)
@@ -64,9 +64,6 @@ class BigQueryWarehouse:
             client_options={"quota_project_id": profile.quota_project, "api_endpoint": profile.api_endpoint},
         )
         return BigQueryConnection(client, profile)
-
-    def close(self) -> None:
-        """Each connection closes itself."""
 
 
 class BigQueryConnection(Connection):
@@ -346,12 +343,12 @@ def position_in(sql: str, message: str) -> int | None:
     lines = sql.split("\n")
     if found is None or not 0 < int(found[1]) <= len(lines):
         return None
-    *before, line = lines[: int(found[1])]
+    line = lines[int(found[1]) - 1]
     column = offset = 0
     while offset < len(line) and column < int(found[2]) - 1:
         column += 8 - column % 8 if line[offset] == "\t" else 1
         offset += 1
-    return sum(len(each) + 1 for each in before) + offset
+    return line_start(sql, int(found[1])) + offset
 
 
 def encrypted_with(key: str | None) -> Resource:

@@ -148,12 +148,15 @@ def _type_modifier(column: Any) -> int:
     return int(column.internal_size) + 4 if column.type_code in (1042, 1043) and column.internal_size > 0 else -1
 
 
-class DuckDBClient(Client):
+class _CursorClient(Client):
     def execute(self, sql: str) -> Result:
+        """One statement."""
         with self.connection.errors(sql):
             (cursor := self.connection.handle.cursor()).execute(sql)
             return _fetched(cursor)
 
+
+class DuckDBClient(_CursorClient):
     def describe(self, query: str) -> Columns:
         from plait.warehouses.duckdb.connection import MISTAKES
 
@@ -161,13 +164,7 @@ class DuckDBClient(Client):
             return [row[:2] for row in self.execute(sql).rows]
 
 
-class TrinoClient(Client):
-    def execute(self, sql: str) -> Result:
-        """One statement."""
-        with self.connection.errors(sql):
-            (cursor := self.connection.handle.cursor()).execute(sql)
-            return _fetched(cursor)
-
+class TrinoClient(_CursorClient):
     def describe(self, query: str) -> Columns:
         """The planner reduces this to no rows, and no table is scanned."""
         with (

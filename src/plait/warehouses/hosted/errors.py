@@ -7,6 +7,7 @@ from dbt_common.exceptions import CompilationError, DbtBaseException, DbtDatabas
 
 from plait.diagnostics import PlaitError, error
 from plait.warehouses.engine import WarehouseError
+from plait.warehouses.results import line_start
 
 _PAIRED = "paired_error"
 # A line and a column, and the number of a line's first column.
@@ -63,4 +64,4 @@ def _offset(message: str, sent: str) -> int | None:
         column -= found[1]
     else:
         return None
-    return sum(len(text) + 1 for text in lines[: line - 1]) + column if column >= 0 else None
+    return line_start(sent, line) + column if column >= 0 else None

@@ -14,7 +14,7 @@ from psycopg.types.datetime import DateLoader, TimestampLoader, TimestamptzLoade
 
 from plait.diagnostics import error
 from plait.warehouses.describing import as_subquery
-from plait.warehouses.engine import Connection, Result, WarehouseError
+from plait.warehouses.engine import Connection, Result, Warehouse, WarehouseError
 from plait.warehouses.postgres.names import DIALECT
 from plait.warehouses.postgres.profile import Profile
 from plait.warehouses.postgres.refusals import refusal
@@ -54,7 +54,7 @@ _LOADERS = {
 }
 
 
-class PostgresWarehouse:
+class PostgresWarehouse(Warehouse):
     def __init__(self, profile: Profile) -> None:
         self.profile = profile
         self._is_pooled: bool | None = None
@@ -104,9 +104,6 @@ class PostgresWarehouse:
             cursor_factory=psycopg.ClientCursor,
             prepare_threshold=None,
         )
-
-    def close(self) -> None:
-        """Each connection closes itself."""
 
 
 class PostgresConnection(Connection):

@@ -17,8 +17,8 @@ from snowflake.connector.constants import FIELD_ID_TO_NAME
 from plait.diagnostics import error
 from plait.manifest.nodes import Node
 from plait.warehouses.describing import classified
-from plait.warehouses.engine import Connection
-from plait.warehouses.results import Mistake, Result, WarehouseError
+from plait.warehouses.engine import Connection, Warehouse
+from plait.warehouses.results import Mistake, Result, WarehouseError, line_start
 from plait.warehouses.snowflake import logins
 from plait.warehouses.snowflake.names import DIALECT
 from plait.warehouses.snowflake.profile import Profile, check_login
@@ -50,7 +50,7 @@ _STATS = {
 }
 
 
-class SnowflakeWarehouse:
+class SnowflakeWarehouse(Warehouse):
     def __init__(self, profile: Profile) -> None:
         check_login(profile)
         self.profile = profile
@@ -77,9 +77,6 @@ class SnowflakeWarehouse:
         # The user answers one login, and the others use the token that it leaves.
         with self._logging_in:
             return connector.connect(**given)
-
-    def close(self) -> None:
-        """Each connection closes itself."""
 
 
 class SnowflakeConnection(Connection):
@@ -229,10 +226,8 @@ def _statements(sql: str) -> list[tuple[int, str]]:
 
 def position_in(statement: str, message: str) -> int | None:
     """Snowflake counts lines from one, and positions from zero."""
-    found = re.search(r"\bline (\d+) at position (\d+)", message)
-    if found is None or int(found[1]) < 1:
-        return None
-    return sum(len(line) + 1 for line in statement.split("\n")[: int(found[1]) - 1]) + int(found[2])
+    found = re.search(r"\bline ([1-9]\d*) at position (\d+)", message)
+    return line_start(statement, int(found[1])) + int(found[2]) if found else None
 
 
 def described(client: Any, query: str, errors: AbstractContextManager[None]) -> list[tuple[str, str]]:

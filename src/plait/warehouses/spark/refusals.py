@@ -2,7 +2,7 @@
 
 import re
 
-from plait.warehouses.results import Mistake, WarehouseError
+from plait.warehouses.results import Mistake, WarehouseError, line_start
 
 MISTAKES: dict[Mistake, str] = {
     "": r"\[INSUFFICIENT_PERMISSIONS|\[PATH_NOT_FOUND",
@@ -41,6 +41,5 @@ def refusal(problem: Exception, sql: str, offset: int = 0) -> WarehouseError:
 def _position(statement: str, text: str) -> int | None:
     for pattern, first in _PLACES:
         if found := pattern.search(text):
-            earlier = statement.split("\n")[: int(found[1]) - 1]
-            return sum(len(line) + 1 for line in earlier) + int(found[2]) - first
+            return line_start(statement, int(found[1])) + int(found[2]) - first
     return None
