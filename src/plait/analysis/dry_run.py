@@ -172,11 +172,7 @@ class DryRun:
                 self.session.note_compiled(node, kept)
                 state.compiled, state.asked_for_this = kept, len(kept.rendering.answers)
                 return state
-            try:
-                compiled = self.compiler.compile(node)
-            finally:
-                if earlier:
-                    earlier.watch_vars()
+            compiled = self.compiler.compile(node)
             state.compiled = kept = compiled.kept
             is_plain = warnings == self._output.warnings and not state.any_uncertainty
             if own_hooks(node):

@@ -30,11 +30,12 @@ class Renderings:
         self._settings = digest(settings_key(session, []), repr((flags.allow, flags.empty, flags.sample, flags.local)))
         self._digests: dict[str, str] = {}  # By unique id.
         self._fingerprints: dict[str, str] = {}
-        self._vars_are_intact = True
 
     def recall(self, node: Node, this_exists: bool, own_answer: object) -> CompiledSql | None:
         """`own_answer` is what the template is told when it asks for its own table."""
-        kept = self._cache.rendering(f"{node.unique_id} {this_exists}") if self._vars_are_intact else None
+        if self._session.var_copies.have_changed():
+            return None
+        kept = self._cache.rendering(f"{node.unique_id} {this_exists}")
         if kept is None or kept.inputs != self._inputs(node, kept.reads):
             return None
         rendering = Rendering(kept.sql, [], [own_answer] * kept.own_questions, None, {}, False)
@@ -42,15 +43,11 @@ class Renderings:
 
     def keep(self, node: Node, this_exists: bool, context: Context, rendering: Rendering) -> None:
         """For one that gave no warning, and asked the warehouse only whether its own table exists."""
-        if self._vars_are_intact and self._unsteady.isdisjoint(context.seen):
+        if self._unsteady.isdisjoint(context.seen) and not self._session.var_copies.have_changed():
             reads = "\n".join(context.seen)
             if inputs := self._inputs(node, reads):
                 kept = KeptRendering(inputs, reads, rendering.sql, len(rendering.answers))
                 self._cache.keep_rendering(f"{node.unique_id} {this_exists}", kept)
-
-    def watch_vars(self) -> None:
-        """A template may change a var's list or dict, and later templates see that."""
-        self._vars_are_intact &= all(value == copy for value, copy in self._session.var_copies.values())
 
     def _inputs(self, node: Node, reads: str) -> str:
         """Empty if they cannot be told."""

@@ -15,6 +15,7 @@ from plait.compile.compiler import Compiler, Rendering
 from plait.context.context import Context
 from plait.context.output import OutputSink
 from plait.context.session import Session
+from plait.context.var_copies import VarCopies
 from plait.diagnostics import PlaitError
 from plait.manifest.nodes import Node
 from plait.parse.workers import Workers
@@ -53,7 +54,7 @@ class _Isolated(Session):
     graph: Any = property(_give_up)
 
     def __init__(self, session: Session) -> None:
-        vars(self).update(vars(session), output=_NoOutput(session.flags, _give_up), var_copies={})
+        vars(self).update(vars(session), output=_NoOutput(session.flags, _give_up))
 
 
 class _Report(Struct, array_like=True, gc=False):
@@ -83,7 +84,9 @@ def rendering_ahead(compiler: Compiler, nodes: list[Node]) -> Iterator[None]:
                     workers.stop()
             if (report := reports.get(node.unique_id)) is None:
                 missed.add(node.unique_id)
-        if not report or _shared(session) != at_first or (report.reads_changeable_var and _has_changed_var(session)):
+        if not report or _shared(session) != at_first:
+            return None
+        if report.reads_changeable_var and session.var_copies.have_changed():
             return None
         ephemerals = [session.manifest.nodes[key] for key in report.ephemerals]
         return Rendering(report.sql, ephemerals, [], None, {}, report.reads_command)
@@ -103,18 +106,13 @@ def _report(original: Session, nodes: list[Node], at_first: str) -> bytes:
     compiler = Compiler(session)
     with watchdog():
         for node in nodes:
-            session.var_copies.clear()
+            copies = session.var_copies = VarCopies()
             with suppress(_NeedsTheCaller, PlaitError):
                 made = compiler.recorded(context := Context(session, node), {})
-                if "thread_id" not in context and _shared(session) == at_first and not _has_changed_var(session):
+                if "thread_id" not in context and _shared(session) == at_first and not copies.have_changed():
                     ephemerals = [each.unique_id for each in made.ephemerals]
-                    reads_var = bool(session.var_copies)
-                    reports.append(_Report(node.unique_id, made.sql, ephemerals, made.reads_command, reads_var))
+                    reports.append(_Report(node.unique_id, made.sql, ephemerals, made.reads_command, copies.were_read))
     return msgpack.encode(reports)
-
-
-def _has_changed_var(session: Session) -> bool:
-    return any(given != copy for given, copy in list(session.var_copies.values()))
 
 
 def _shared(session: Session) -> str:

@@ -10,6 +10,7 @@ from msgspec import Struct, structs
 from plait.context.events import Level
 from plait.context.names.node_object import node_fields
 from plait.context.output import OutputSink, sql_path
+from plait.context.var_copies import VarCopies
 from plait.diagnostics import Diagnostic, PlaitError
 from plait.manifest.artifact import CompiledFields, sections_of
 from plait.manifest.lookup import Lookup
@@ -60,7 +61,7 @@ class Session:
         self.selected: Collection[str] = ()  # Unique ids.
         self.deferred: Mapping[str, Node] = {}
         self.compiler: EphemeralCompiler | None = None
-        self.var_copies: dict[int, tuple[Any, Any]] = {}  # By a value's identity: it, and the copy that templates get.
+        self.var_copies = VarCopies()
         self._access = _LazyAccess(project, output)
         self._graph = _Graph()
         self._made: dict[object, Any] = {}

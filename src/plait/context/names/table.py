@@ -15,8 +15,9 @@ from plait.context.names.exceptions import any_of, exceptions, try_or_compiler_e
 from plait.context.names.packages import ALL_MACROS
 from plait.context.names.runtime_config import VOLATILE, runtime_config
 from plait.context.session import Session
+from plait.context.var_copies import VarCopies
 from plait.diagnostics import Diagnostic, did_you_mean, error
-from plait.manifest.nodes import DocBlock, unshared
+from plait.manifest.nodes import DocBlock
 from plait.project.flags import FIXED_FLAGS
 from plait.project.names import NOT_GIVEN, PLAIN_NAMES, Modules, Var, read_environment
 from plait.project.rendering import var_in_yaml
@@ -132,11 +133,11 @@ def flag_value(session: Session, name: str) -> Any:
 def make_var(context: Context, overrides: dict[str, Any] | None = None) -> Var:
     project, package = context.session.project, context.package
     # A template may change a list or a dict. As in dbt, the rest of the run sees that, but no other file's parse may.
-    copies = context.session.var_copies if context.execute else {}
+    copies = context.session.var_copies if context.execute else VarCopies()
 
     def finish(name: str, value: Any) -> Any:
         if isinstance(value, list | dict):
-            return (copies.get(id(value)) or copies.setdefault(id(value), (value, unshared(value))))[1]
+            return copies.of(value)
         if context.reading_yaml:
             return var_in_yaml(value, context)
         return context.render(value) if isinstance(value, str) else value
