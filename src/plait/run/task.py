@@ -163,9 +163,13 @@ def has_relation(node: Node, flags: Flags) -> bool:
 
 
 def internal_error(problem: BaseException, listener: Callable[[object], None]) -> Diagnostic:
-    """A fault of Plait's own. The trace goes to the debug log, and a short message to the user."""
+    """For an exception that nothing expected. The trace goes to the debug log, and a short message to the user."""
     import traceback
 
     listener(Message("".join(traceback.format_exception(problem)), "debug"))
+    if isinstance(problem, UnicodeEncodeError) and problem.encoding == "utf-8":  # It refuses nothing but surrogates.
+        message = f"A text holds \\u{ord(problem.object[problem.start]):x}, which is only half of a character."
+        hint = "Look for that escape in a Jinja string. Write the character itself, or its whole code: \\U0001f600."
+        return Diagnostic("encoding", message, hint=hint)
     hint = "This is a fault in Plait. Please report it, with the trace from logs/dbt.log."
     return Diagnostic("internal", f"{type(problem).__name__}: {problem}", hint=hint)
