@@ -12,7 +12,7 @@ from plait.api.last_runs import keep_killed_run, keep_run
 from plait.compile.ahead import NODES_WORTH_A_PROCESS, rendering_ahead
 from plait.diagnostics import did_you_mean, error, warning
 from plait.graph.selection import wanted_types
-from plait.manifest.nodes import CODE_TYPES, REFERABLE, Node
+from plait.manifest.nodes import CODE_TYPES, REFERABLE, TESTS, Node
 from plait.run import journal, receipts, runners
 from plait.run.artifacts import write_run_results, write_sources
 from plait.run.execution import Execution
@@ -31,14 +31,13 @@ class Command(Struct, frozen=True):
     gated: bool = False  # Whether a failed test skips what is downstream of it.
 
 
-_TESTS = {"test", "unit_test", "macro_test"}
 _COMPILE = Command(CODE_TYPES | {"function"}, runners.compile_only, hooks=False)
 COMMANDS = {
-    "build": Command({*REFERABLE, *_TESTS, "function", "exposure", "saved_query"}, gated=True),
+    "build": Command({*REFERABLE, *TESTS, "function", "exposure", "saved_query"}, gated=True),
     "run": Command({"model"}),
     "seed": Command({"seed"}),
     "snapshot": Command({"snapshot"}),
-    "test": Command(_TESTS),
+    "test": Command(TESTS),
     "freshness": Command({"source"}),
     "clone": Command(REFERABLE, runners.clone, hooks=False),
     "compile": _COMPILE,
@@ -183,7 +182,7 @@ def _scrub(invocation: Invocation, result: NodeResult) -> None:
 
 
 def _selection(invocation: Invocation) -> set[str]:
-    types = _TESTS - {"test"} if invocation.flags.local else COMMANDS[invocation.flags.which].types
+    types = TESTS - {"test"} if invocation.flags.local else COMMANDS[invocation.flags.which].types
     nodes = invocation.select(wanted_types(invocation.flags, types, types))
     return {node.unique_id for node in nodes if _has_work(node)}
 

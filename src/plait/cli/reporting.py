@@ -13,7 +13,7 @@ import click
 from plait.cli.logs import JSON, Line
 from plait.cli.terminal import Terminal, counted
 from plait.graph.methods import label_of
-from plait.manifest.nodes import Node
+from plait.manifest.nodes import TESTS, Node
 from plait.run.artifacts import result_entry
 from plait.run.results import TALLIES, NodeResult, NodeStarted, RunResults, RunStarted
 from plait.run.rows import Rows
@@ -23,7 +23,6 @@ NODES_NAMED = 20
 COLOURS = {"PASS": "green", "WARN": "yellow", "ERROR": "red", "SKIP": "yellow", "NO-OP": "cyan", "REUSED": "cyan"}
 LEVELS = {"WARN": "warn", "ERROR": "error"}
 WORDS = {"success": "OK", "skipped": "SKIP", "runtime error": "ERROR"}
-TESTS = ("test", "unit_test", "macro_test")
 RESULT_EVENTS = {
     "model": "LogModelResult",
     "seed": "LogSeedResult",

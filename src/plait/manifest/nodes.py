@@ -10,6 +10,7 @@ from plait.manifest.details import Details, GenericTest, SourceTable
 
 T = TypeVar("T")
 REFERABLE = frozenset({"model", "seed", "snapshot"})
+TESTS = frozenset({"test", "unit_test", "macro_test"})
 CODE_TYPES = frozenset({"model", "seed", "snapshot", "test", "analysis", "operation"})
 NO_CHECKSUM = {"name": "none", "checksum": ""}
 _CONTAINERS = (list, dict)

@@ -9,7 +9,7 @@ from plait.api.invocation import Invocation
 from plait.api.last_runs import Run
 from plait.api.profiles import Profile
 from plait.graph.methods import label_of
-from plait.manifest.nodes import Node
+from plait.manifest.nodes import TESTS, Node
 from plait.site.authorship import authored_sql
 from plait.site.columns import Columns
 from plait.site.facts import facts_of, test_record
@@ -18,7 +18,7 @@ from plait.site.macros import MacroPages
 from plait.site.page import profile_record
 from plait.site.prose import summary, to_html
 from plait.site.records import Record, filled, with_hidden_parents
-from plait.site.results import TEST_TYPES, Results, tested_by
+from plait.site.results import Results, tested_by
 from plait.site.timeline import timeline
 from plait.site.variables import variables
 
@@ -58,7 +58,7 @@ class Content:
         )
         self._numbers = {node.unique_id: at for at, node in enumerate(self._nodes)}
         self._tests: dict[str, list[Node]] = {}
-        for test in graph.manifest.of_type(*TEST_TYPES):
+        for test in graph.manifest.of_type(*TESTS):
             for key in tested_by(test, graph):
                 self._tests.setdefault(key, []).append(test)
         self._results = Results(runs, graph, self._numbers)

@@ -6,11 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from plait.api.last_runs import FRESHNESS, Run
 from plait.graph.dag import Graph
 from plait.graph.methods import label_of
-from plait.manifest.nodes import Node
+from plait.manifest.nodes import TESTS, Node
 from plait.run.results import TALLIES
 from plait.site.records import Record
-
-TEST_TYPES = ("test", "unit_test", "macro_test")
 
 
 def tested_by(test: Node, graph: Graph) -> list[str]:
@@ -53,7 +51,7 @@ class Results:
         return self.outcomes[key]["status"] if key in self.outcomes else None
 
     def test_counts(self) -> Counter[str]:
-        tests = (node for node in self._graph.nodes.values() if node.resource_type in TEST_TYPES)
+        tests = (node for node in self._graph.nodes.values() if node.resource_type in TESTS)
         return Counter(self.status(node.unique_id) or "not run" for node in tests)
 
     def problems(self, macro_of_test: Mapping[str, int]) -> list[Record]:
@@ -77,7 +75,7 @@ class Results:
     def _named(self, key: str) -> Record:
         """`node` is its page. A test that has none is on the pages in `tested`."""
         node = self._graph.nodes[key]
-        tested = tested_by(node, self._graph) if node.resource_type in TEST_TYPES else ()
+        tested = tested_by(node, self._graph) if node.resource_type in TESTS else ()
         return {
             "name": label_of(node),
             "type": node.resource_type,
@@ -86,7 +84,7 @@ class Results:
         }
 
     def _listed(self, keys: Sequence[str]) -> Record:
-        others = [key for key in keys if self._graph.nodes[key].resource_type not in TEST_TYPES]
+        others = [key for key in keys if self._graph.nodes[key].resource_type not in TESTS]
         skipped = [self._numbers.get(key, label_of(self._graph.nodes[key])) for key in others]
         return {"skipped": skipped, "skippedTests": len(keys) - len(others)}
 
@@ -101,7 +99,7 @@ class Results:
             key = node.unique_id
             if node.resource_type == "operation":
                 yield from sorted(waiting) if "on-run-start" in node.tags else ()
-            elif node.resource_type not in TEST_TYPES:
+            elif node.resource_type not in TESTS:
                 yield from below([key])
             elif is_gated:
                 yield from graph.parents[key] if node.resource_type == "unit_test" else ()
@@ -116,7 +114,7 @@ class Results:
                 yield from children
 
         def directness(node: Node) -> tuple[bool, int]:
-            is_test = node.resource_type in TEST_TYPES
+            is_test = node.resource_type in TESTS
             return node.resource_type == "operation", len(graph.parents[node.unique_id]) if is_test else 0
 
         for node in sorted(failed, key=directness):

@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 from plait.api.last_runs import FRESHNESS, Run
 from plait.graph.dag import Graph
 from plait.graph.methods import label_of
+from plait.manifest.nodes import TESTS
 from plait.site.records import Record
-from plait.site.results import TEST_TYPES, tested_by
+from plait.site.results import tested_by
 
 
 def timeline(runs: Sequence[Run], graph: Graph, numbers: Mapping[str, int]) -> Record | None:
@@ -27,7 +28,7 @@ def timeline(runs: Sequence[Run], graph: Graph, numbers: Mapping[str, int]) -> R
     for each in timed:
         key = each.unique_id
         node = graph.nodes.get(key)
-        pages = [key, *(tested_by(node, graph) if node and node.resource_type in TEST_TYPES else ())]
+        pages = [key, *(tested_by(node, graph) if node and node.resource_type in TESTS else ())]
         steps.append(
             {
                 "name": label_of(node) if node else key,
