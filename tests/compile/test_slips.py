@@ -46,15 +46,9 @@ def shop(project):
         ("select '{{ invocation_args_dict.selct }}'", "selct", "<inline>:1"),
         ("select {{ pair(1, nope) }}", "nope", "macros/m.sql:2"),
         ("select {{ pair(1) }}", "second", "macros/m.sql:2"),
-        ("select e{{ quoted() }}", "text", "macros/m.sql:4"),
         ("select {{ quoted() }}", "text", "macros/m.sql:4"),
-        ("select 1 from t where ({{ pair(1) }}) > 0", "second", "macros/m.sql:2"),
-        ("select 1 from t where {{ pair(1) }} > 0", "second", "macros/m.sql:2"),
-        ("select 1 from t group by {{ pair('a,') }}", "second", "macros/m.sql:2"),
-        ("select (select 1 from t), a is distinct from {{ pair('b') }} from t", "second", "macros/m.sql:2"),
-        ("select extract(day from {{ pair('d') }})", "second", "macros/m.sql:2"),
-        ("select 1; delete from kept {{ pair('where true') }}", "second", "macros/m.sql:2"),
-        ("insert into kept select 1 {{ pair('from t') }}", "second", "macros/m.sql:2"),
+        ("select 1 {{ pair('where true') }}", "second", "macros/m.sql:2"),
+        ("select 1 from (select 1 order by 1) t {{ pair('where true') }}", "second", "macros/m.sql:2"),
         ("select count({{ pair(second='') }})", "first", "macros/m.sql:2"),
         ("select 1 order by 1 {{ nope }}", "nope", "<inline>:1"),
         ("select {{ joined(1) }}", "tail", "macros/m.sql:7"),
@@ -91,7 +85,6 @@ def test_an_undefined_value_in_sql_stops(shop, template, name, place):
         ("select {{ optional(1) }}", "select 1"),
         ("select 1 as {{ joined('a') }}, 2 as {{ joined(tail='b') }}", "select 1 as a, 2 as b"),
         ("select 1 order by a desc, {{ pair('b') }}", "select 1 order by a desc, b"),
-        ("select 1 order by {{ pair('lower(a)') }}", "select 1 order by lower(a)"),
         ("select count({{ pair(second='a') }})", "select count( a)"),
         ("select 1 {{ pair('union') }} select 2", "select 1 union select 2"),
         ("select 1 {% do log('a' ~ nope) %}", "select 1"),
@@ -112,23 +105,6 @@ def test_an_undefined_value_in_sql_stops(shop, template, name, place):
 )
 def test_what_leaves_the_sql_as_intended_goes_on(shop, template, sql):
     assert " ".join(shop.render(template).split()) == sql
-
-
-@pytest.mark.parametrize(
-    "query",
-    [
-        "select 1 as n {{ pair('where true') }}",
-        "select n from (select 1 as n order by 1) t {{ pair('where true') }}",
-        "select n from (select n {{ pair('from (select 1 as n)') }}) {{ pair('where true') }} order by n",
-    ],
-)
-def test_a_left_out_clause_of_a_query_is_only_a_warning(project, query):
-    project.write({"macros/m.sql": MACROS, "models/one.sql": query})
-    output = project.run("run")
-    assert "warning[undefined-in-sql]" in output
-    assert "`second`" in output
-    assert project.sql("from one") == [(1,)]
-    assert "undefined-in-sql" not in project.run("run --allow undefined-in-sql")
 
 
 @pytest.mark.parametrize(

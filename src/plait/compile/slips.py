@@ -6,7 +6,7 @@ They count only where the root project wrote them, and only if they reach the SQ
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import pairwise, takewhile
+from itertools import takewhile
 from typing import Any, Literal
 
 from jinja2.utils import Namespace as JinjaNamespace
@@ -36,15 +36,14 @@ _ANY_MARK = re.compile(f"[{_MARK}-{chr(ord(_MARK) + _MARKS - 1)}]")
 _OPERATORS = frozenset("+-*/%=<>|")
 _END_OF_RUN = ("results", "schemas", "database_schemas")  # `compile` renders on-run-end hooks without them.
 _AGGREGATES = frozenset({"count", "sum", "avg", "array_agg", "string_agg", "listagg"})
-_CLAUSES = frozenset({"select", "from", "where", "group", "having", "qualify", "order", "limit", "union"})
+_SORT_KEY = re.compile(r"\border by (?:(?!\b(?:limit|offset|rows|range|select)\b)[^()])*[^(),]$")
 _FIRST_NAME = re.compile(r"\s*([^\W\d]\w*)")
 _COMPUTED_KEY = re.compile(r"\[[^'\"]+\]\s*(?:$|\|)")
 _SCOPES = ("for", "macro", "call", "with", "filter")
 
 Action = Callable[[Context], Any]
 Site = tuple[object, ...]
-# What SQL takes where something is printed. A modifier or a clause can be absent; an operand may be either or a value.
-Role = Literal["value", "operand", "modifier", "clause"]
+Role = Literal["value", "modifier", "clause"]
 
 
 class _Slip(Struct):
@@ -146,15 +145,12 @@ class Slips:
         node = self._context.node
         for index, role in self._marks(sql, self._replay(mark)):
             slip = slips[index]
-            is_left_out = isinstance(slip.value, LeftOut)
-            if is_left_out and (role == "modifier" or (role != "value" and node and node.generic_test)):
-                continue
-            # A query may do without a clause that only some cases or calls have. It cannot do without a value.
-            may_be_absent = role == "clause" if is_left_out else slip.has_cases and role != "value"
-            if not may_be_absent or changes_rows(sql):
+            # A modifier, and any clause of a generic test, is often an optional argument without saying so.
+            is_optional = role == "modifier" or (role == "clause" and node and node.generic_test)
+            # A query may do without a clause that only some cases have. It cannot do without a value.
+            is_spared = slip.has_cases and role != "value" and not changes_rows(sql)
+            if not (is_spared or (is_optional and isinstance(slip.value, LeftOut))):
                 return _described(UNDEFINED, slip, "It would be printed as nothing, which changes the SQL.")
-            if is_left_out:
-                self._context.session.warn(_described(UNDEFINED, slip, "It is taken for an optional clause."))
         return None
 
     def _marks(self, sql: str, marked: str | None) -> Iterator[tuple[int, Role]]:
@@ -162,14 +158,14 @@ class Slips:
         # If more than the marks changed, the template tests for emptiness. Lengths, because it may read the clock.
         if marked and _visible_length(_ANY_MARK.sub("", marked)) == _visible_length(sql) and not _ANY_MARK.search(sql):
             matches = list(tokens(marked, self._context.session.dialect))
-            words = ["", "", *[match[0].lower() for match in matches], ""]
-            for at, (match, clause) in enumerate(zip(matches, _clauses(words[2:-1]), strict=True)):
+            words = ["", "", *[match[0] for match in matches], ""]
+            for at, match in enumerate(matches):
                 for found in _ANY_MARK.finditer(match[0]):
                     starts_name = marked[match.end() : match.end() + 1].isidentifier()
                     ends_name = words[at + 1].isidentifier() and matches[at - 1].end() == match.start()
-                    is_in_name = starts_name or (ends_name and not match[0].endswith("'"))
-                    role = "modifier" if is_in_name else _role(clause, *words[at : at + 4])
-                    yield ord(found[0]) - ord(_MARK), role
+                    role: Role = "modifier" if starts_name or ends_name or _takes_modifier(words, at + 2) else "clause"
+                    is_value = not starts_name and _takes_value(*words[at : at + 4])
+                    yield ord(found[0]) - ord(_MARK), "value" if is_value else role
 
     def _differs(self, sql: str, other: str | None) -> bool:
         if other is None or self._words(other) == self._words(sql):
@@ -192,35 +188,26 @@ class Slips:
         return replay(self._context, self._action, self._answers, Tracer(), undefined_text, suspicious)
 
 
-def _clauses(words: list[str]) -> Iterator[str]:
-    """For each word, the keyword of the clause that it is in, within its own brackets."""
-    opened = [""]
-    for last, word in pairwise(["", *words]):
-        if word == "(":
-            opened.append("")
-        elif word == ")" and len(opened) > 1:
-            opened.pop()
-        elif word in _CLAUSES and (word != "from" or (opened[-1] == "select" and last != "distinct")):
-            opened[-1] = word
-        yield opened[-1]
-
-
-def _role(clause: str, second_last: str, last: str, word: str, following: str) -> Role:
-    """A value is where SQL is still valid without it, but means something else: `''`, `a * + b`, `count()`."""
+def _takes_value(second_last: str, last: str, word: str, following: str) -> bool:
+    """Where SQL is still valid without the word, but means something else: `''`, `a * + b`, `count()`."""
     if word.endswith("'"):
-        return "value"
-    if rest := _ANY_MARK.sub("", word):
-        return "modifier" if rest.strip('"`').isidentifier() else "operand"
-    is_star = last == "*" and second_last in ("select", "distinct", ".", ",")
+        return True
+    if _ANY_MARK.sub("", word):
+        return False
+    is_star = last == "*" and second_last.lower() in ("select", "distinct", ".", ",")
+    is_after_operator = last in _OPERATORS and not is_star
     is_item = last in ("(", ",") and following in (")", ",", "+", "-")
-    if (last in _OPERATORS and not is_star) or is_item or (last == "select" and following in ("+", "-")):
-        return "value"
-    if last == "union" or (last == "(" and second_last in _AGGREGATES):  # `all` or `distinct`.
-        return "modifier"
-    is_at_end = last not in (",", "by", *_CLAUSES) and (following.isidentifier() or following in ("", ")", ";", ","))
-    if clause in ("", "select") or not is_at_end:
-        return "operand"
-    return "modifier" if clause == "order" else "clause"
+    return is_after_operator or is_item or (last.lower() == "select" and following in ("+", "-"))
+
+
+def _takes_modifier(words: list[str], at: int) -> bool:
+    """Part of a quoted name, `distinct`, the `all` of a union, or a sort direction: each has a meaning when absent."""
+    if rest := _ANY_MARK.sub("", words[at]):
+        return rest.strip('"`').isidentifier()
+    earlier = [word.lower() for word in words[max(0, at - 40) : at]]
+    if earlier[-1] == "union" or (earlier[-1] == "(" and earlier[-2] in _AGGREGATES):
+        return True
+    return _SORT_KEY.search(" ".join(earlier)) is not None
 
 
 def _site(value: Missing) -> Site:

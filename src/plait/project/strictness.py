@@ -29,9 +29,9 @@ _OWN_CODES = """
     left-out-columns list-in-sql missing-column missing-doc missing-key misspelt-config name-taken no-contract
     no-event-time no-tests null-key overlapping-versions package-from-cache retry-lost-node reuse-record rounded-fixture
     scratch-left seed-ambiguous-date seed-ambiguous-type seed-empty-row seed-repeated-header seed-short-row
-    seed-stray-text seed-title-rows seed-unknown-column set-in-loop shared-yaml source-name undefined-in-sql
-    undefined-loop undefined-name unindented-var union-order unknown-column unknown-columns unknown-table unseen-hook
-    unsized-numeric unsupported-file write-skipped
+    seed-stray-text seed-title-rows seed-unknown-column set-in-loop shared-yaml source-name undefined-loop
+    undefined-name unindented-var union-order unknown-column unknown-columns unknown-table unseen-hook unsized-numeric
+    unsupported-file write-skipped
 """
 
 
