@@ -83,14 +83,8 @@ def trace_json(trace: Trace) -> dict[str, Any]:
     return {
         "direction": "downstream" if trace.downstream else "upstream",
         "nodes": [
-            {
-                "id": position,
-                "label": step.label,
-                "table": step.table,
-                "column": step.column,
-                "unchecked": step.unchecked,
-            }
-            for position, step in enumerate(trace.steps)
+            {"id": at, "label": step.label, "table": step.table, "column": step.column, "unchecked": step.unchecked}
+            for at, step in enumerate(trace.steps)
         ],
         "edges": [{"from": start, "to": end} for start, end in _edges(trace)],
     }

@@ -3,7 +3,6 @@
 from collections.abc import Container
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 from sqlglot import exp
 
@@ -25,7 +24,7 @@ Lookups = dict[Span, tuple[Scope, Value]]  # For each column's name in a query: 
 class _RecordingNames(Names):
     lookups: Lookups
 
-    def column(self, parts: list[Any], scope: Scope) -> Value:
+    def column(self, parts: list[exp.Expr], scope: Scope) -> Value:
         value = super().column(parts, scope)
         self.lookups[span(parts[-1])] = scope, value
         return value
@@ -60,7 +59,7 @@ class EditorAnalyzer(Analyzer):
                 resolver.facts(tree)
         return names.lookups
 
-    def trees(self, sql: str) -> list[Any]:
+    def trees(self, sql: str) -> list[exp.Expr]:
         """sqlglot's, of each query. None if it cannot read the SQL."""
         with suppress(*UNREADABLE):
             return [each for each in self.cache.reader.parse(sql) if isinstance(each, exp.Query)]

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from plait.editor import columns, symbols
 from plait.editor.snapshot import Snapshot, is_settings, is_yaml, start_of
+from plait.manifest.nodes import REFERABLE
 from plait.parse.configs.keys import known_keys
 from plait.templating.macros import Macro
 from plait.workbench.catalog import macro_info
@@ -77,11 +78,11 @@ def _in_properties(
             return _config_keys(snapshot)
         case [*_, "tests" | "data_tests"], ["-"]:
             macros = (
-                (registry.namespace(owner) or {})
-                if owner
-                else registry.builtins | registry.packages.get(registry.root, {})
+                registry.namespace(owner) if owner else registry.builtins | registry.packages.get(registry.root, {})
             )
-            return [Suggestion(name.removeprefix("test_"), "macro") for name in macros if name.startswith("test_")]
+            return [
+                Suggestion(name.removeprefix("test_"), "macro") for name in macros or () if name.startswith("test_")
+            ]
         case [*entry, "columns"], ["-", "name:"] if node := columns.described(snapshot, path, entry):
             return [Suggestion(name, "column") for name in snapshot.analyzer.table(node.unique_id).names]
     return []
@@ -124,11 +125,7 @@ def _in_code(snapshot: Snapshot, path: str, call: Call | None, owner: str | None
     parameters = called.parameters if isinstance(called, Macro) and len(argument) < 2 else []
     return [
         *(Suggestion(f"{name}=", "var", "parameter") for name in parameters),
-        *(
-            Suggestion(name, "macro", macro.definition.file)
-            for name, macro in own.items()
-            if not _NOT_CALLED.search(name)
-        ),
+        *(Suggestion(name, "macro", own[name].definition.file) for name in own if not _NOT_CALLED.search(name)),
         *(Suggestion(name, "package") for name in (*registry.packages, *registry.libraries, "dbt")),
         *(Suggestion(name, "macro") for name in (*registry.context_names, "is_incremental", "run_query")),
     ]
@@ -138,20 +135,14 @@ def _names(snapshot: Snapshot, package: str, function: str, first: str | None) -
     """For a string argument. `first` is the argument before it."""
     session = snapshot.session
     if function == "ref":
-        found = session.manifest.of_type("model", "seed", "snapshot")
-        return list(
-            {
-                node.name: Suggestion(node.name, "model", node.file)
-                for node in found
-                if first in (None, node.package_name)
-            }.values()
-        )
+        files = {
+            node.name: node.file for node in session.manifest.of_type(*REFERABLE) if first in (None, node.package_name)
+        }
+        return [Suggestion(name, "model", file) for name, file in files.items()]
     if function == "source":
         sources = [node for node in session.manifest.of_type("source") if first in (None, node.source_name)]
-        return [
-            Suggestion(name, "source")
-            for name in dict.fromkeys(node.name if first else node.source_name for node in sources)
-        ]
+        names = [node.name if first else node.source_name for node in sources]
+        return [Suggestion(name, "source") for name in dict.fromkeys(names)]
     if function == "var" and first is None:
         names = [name for name in session.project.vars_for(package) if name not in session.project.packages]
         return [Suggestion(str(name), "var") for name in names]

@@ -3,7 +3,7 @@
 import logging
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -15,7 +15,6 @@ from plait.editor import completion, extraction, navigation, renaming, warehouse
 from plait.editor.fixes import fixes
 from plait.editor.hover import hover
 from plait.editor.snapshot import is_yaml
-from plait.files.changes import Span
 from plait.lsp import commands
 from plait.lsp.server import Cursor, Server
 
@@ -141,53 +140,40 @@ def _rename(ls: Server, params: types.RenameParams) -> types.WorkspaceEdit:
 
 
 def _actions(at: Cursor, params: types.CodeActionParams) -> list[types.CodeAction]:
-    documents, text, actions = at.documents, at.documents.text(at.path), []
+    return [*_quick_fixes(at, params.range), *_commands(at, params.text_document.uri, params.range)]
+
+
+def _quick_fixes(at: Cursor, selected: types.Range) -> Iterator[types.CodeAction]:
+    documents = at.documents
     for found in documents.published.get(at.path, ()):
         shown = documents.diagnostic(found, at.path)
-        if (
-            found.place
-            and found.place.path == at.path
-            and shown.range.start.line <= params.range.end.line
-            and shown.range.end.line >= params.range.start.line
-        ):
-            for title, change in fixes(text, found).items():
-                actions.append(
-                    types.CodeAction(title, types.CodeActionKind.QuickFix, [shown], edit=documents.edit(change))
-                )
-    snapshot, end = at.workspace.latest(), params.range.end
-    selected = Span(at.path, at.offset, documents.offset(at.path, end))
-    is_query = not is_yaml(at.path) and bool(snapshot.nodes_in(at.path))
-    cte = is_query and warehouse.cte_at(snapshot, at.path, at.offset)
-    is_expression = (
-        is_query
-        and selected.end > selected.start
-        and extraction.columns_in(snapshot, text[selected.start : selected.end]) is not None
-    )
-    offered = [
-        (
-            "plait.extractMacro",
-            "Make this a macro, at every place",
-            types.CodeActionKind.RefactorExtract,
-            is_expression,
-        ),
-        (
-            "plait.extractVar",
-            "Make this list a var, at every place",
-            types.CodeActionKind.RefactorExtract,
-            is_query and extraction.list_at(text, at.offset),
-        ),
-        ("plait.compiled", "Show the compiled SQL", types.CodeActionKind.Source, is_query),
-        ("plait.preview", f"Preview the rows of {cte or 'this model'}", types.CodeActionKind.Source, is_query),
-        ("plait.test", "Run the tests here", types.CodeActionKind.Source, True),
-    ]
-    where = commands.Where(
-        params.text_document.uri, params.range.start.line, params.range.start.character, end.line, end.character, True
-    )
-    return actions + [
-        types.CodeAction(title, kind, command=types.Command(title=title, command=name, arguments=[where]))
-        for name, title, kind, applies in offered
-        if applies
-    ]
+        overlaps = shown.range.start.line <= selected.end.line and shown.range.end.line >= selected.start.line
+        if overlaps and found.place and found.place.path == at.path:
+            for title, change in fixes(documents.text(at.path), found).items():
+                yield types.CodeAction(title, types.CodeActionKind.QuickFix, [shown], edit=documents.edit(change))
+
+
+def _commands(at: Cursor, uri: str, selected: types.Range) -> Iterator[types.CodeAction]:
+    snapshot, text, start, end = at.workspace.latest(), at.documents.text(at.path), selected.start, selected.end
+    where = commands.Where(uri, start.line, start.character, end.line, end.character, show=True)
+
+    def action(name: str, title: str, kind: types.CodeActionKind = types.CodeActionKind.Source) -> types.CodeAction:
+        return types.CodeAction(title, kind, command=types.Command(title=title, command=name, arguments=[where]))
+
+    if not is_yaml(at.path) and snapshot.nodes_in(at.path):
+        expression = text[at.offset : at.documents.offset(at.path, end)]
+        if expression and extraction.columns_in(snapshot, expression) is not None:
+            yield action(
+                "plait.extractMacro", "Make this a macro, at every place", types.CodeActionKind.RefactorExtract
+            )
+        if extraction.list_at(text, at.offset):
+            yield action(
+                "plait.extractVar", "Make this list a var, at every place", types.CodeActionKind.RefactorExtract
+            )
+        yield action("plait.compiled", "Show the compiled SQL")
+        cte = warehouse.cte_at(snapshot, at.path, at.offset)
+        yield action("plait.preview", f"Preview the rows of {cte or 'this model'}")
+    yield action("plait.test", "Run the tests here")
 
 
 _HANDLERS: dict[str, tuple[Callable[[Server, Any], Any], Any]] = {

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import cache
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct
 from sqlglot import exp
@@ -50,12 +50,12 @@ def _role(kind: type) -> _Role:
     return _Role(weight, not issubclass(kind, _FORMLESS), is_candidate, issubclass(kind, _LISTS))
 
 
-def find_fragments(tree: Any, sql: str, template: str, to_sql: Callable[[Any], str]) -> list[Fragment]:
+def find_fragments(tree: exp.Expr, sql: str, template: str, to_sql: Callable[[exp.Expr], str]) -> list[Fragment]:
     fragments: list[Fragment] = []
-    subjects: list[Any] = []
+    subjects: list[exp.Expr | str] = []
     forms: dict[int, _Form] = {}
 
-    def keep(form: _Form, words: Iterable[str], shown: Any) -> None:
+    def keep(form: _Form, words: Iterable[str], shown: exp.Expr | str) -> None:
         # What a macro or a var wrote is not in the template, and is already said only once.
         offset = template.find(sql[form.start : form.end]) if form.start < form.end else -1
         if offset >= 0:
@@ -67,7 +67,8 @@ def find_fragments(tree: Any, sql: str, template: str, to_sql: Callable[[Any], s
             subjects.append(shown)
 
     for node in _children_first(tree, forms, len(sql)):
-        role = _role(node.__class__)
+        kind: type = type(node)
+        role = _role(kind)
         if not role.has_form or (form := _form(node, role.weight, forms, len(sql))) is None:
             continue
         forms[id(node)] = form
@@ -85,12 +86,12 @@ def find_fragments(tree: Any, sql: str, template: str, to_sql: Callable[[Any], s
     return fragments
 
 
-def _children_first(tree: Any, forms: dict[int, _Form], length: int) -> list[Any]:
+def _children_first(tree: exp.Expr, forms: dict[int, _Form], length: int) -> list[exp.Expr]:
     """All nodes but columns and literals, whose forms it adds."""
-    found, pending = list[Any](), [tree]
+    found, pending = list[exp.Expr](), [tree]
     while pending:
         kind = type(node := pending.pop())
-        if kind is exp.Column or kind is exp.Pseudocolumn:
+        if type(node) is exp.Column or type(node) is exp.Pseudocolumn:
             parts = node.parts or [node]
             start, end = _span(parts[0], length)[0], _span(parts[-1], length)[1]
             forms[id(node)] = _Form("?", (node.name.lower(),), 0, start, end)
@@ -103,13 +104,13 @@ def _children_first(tree: Any, forms: dict[int, _Form], length: int) -> list[Any
     return found[::-1]
 
 
-def _span(node: Any, length: int) -> Span:
+def _span(node: exp.Expr, length: int) -> Span:
     """For a node that has no place, one that any other widens."""
     end = node.meta_get("end")
     return (length, 0) if end is None else (node.meta_get("start"), end + 1)
 
 
-def _form(node: Any, weight: int, forms: dict[int, _Form], length: int) -> _Form | None:
+def _form(node: exp.Expr, weight: int, forms: dict[int, _Form], length: int) -> _Form | None:
     """None for anything that holds a query."""
     form = _Form("", (), weight, *_span(node, length))
     words = [node.key]

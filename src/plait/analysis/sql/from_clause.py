@@ -1,6 +1,6 @@
 """The tables of a `from` clause, joined into one scope."""
 
-from typing import Any, Protocol
+from typing import Protocol
 
 from sqlglot import exp
 
@@ -22,12 +22,12 @@ class QueryReader(Protocol):
     used_ctes: list[Rows]
     open_pivot: Span | None
 
-    def result(self, node: Any, outer: Scope) -> Rows: ...
-    def value(self, root: Any, scope: Scope) -> Value: ...
-    def loosely(self, node: Any, scope: Scope) -> Value: ...
+    def result(self, node: exp.Expr, outer: Scope) -> Rows: ...
+    def value(self, root: exp.Expr, scope: Scope) -> Value: ...
+    def loosely(self, node: exp.Expr, scope: Scope) -> Value: ...
 
 
-def renamed(names: Names, rows: Rows, alias: Any, label: str) -> Rows:
+def renamed(names: Names, rows: Rows, alias: exp.Expr | None, label: str) -> Rows:
     """Under an alias such as `t(a, b)`, which renames the first columns."""
     listed = (alias.args.get("columns") if alias else None) or []
     given = [names.spelling(each.this if isinstance(each, exp.ColumnDef) else each) for each in listed]
@@ -47,10 +47,10 @@ class FromClause:
         self.names = resolver.names
         self.scope = scope
         # They wait for the select list, whose aliases some dialects let them use.
-        self._conditions: list[tuple[Any, Scope]] = []
+        self._conditions: list[tuple[exp.Expr, Scope]] = []
         self._unnamed = 0
 
-    def add(self, node: Any, scope: Scope | None = None) -> None:
+    def add(self, node: exp.Expr, scope: Scope | None = None) -> None:
         scope = scope or self.scope
         alias = node.args.get("alias")
         name = self.names.spelling(alias.this) if alias and alias.this else ""
@@ -66,7 +66,7 @@ class FromClause:
             scope.add(name, renamed(self.names, self._derived(node, name, scope), alias, name))
         self.add_followers(node, scope)
 
-    def add_followers(self, node: Any, scope: Scope | None = None) -> None:
+    def add_followers(self, node: exp.Expr, scope: Scope | None = None) -> None:
         """The joins, lateral views and pivots that come after a table."""
         scope = scope or self.scope
         if not isinstance(node, exp.Select):
@@ -81,7 +81,7 @@ class FromClause:
     def check_conditions(self) -> None:
         self.resolver.steering += [self.resolver.value(condition, scope) for condition, scope in self._conditions]
 
-    def _join(self, join: Any, scope: Scope) -> None:
+    def _join(self, join: exp.Join, scope: Scope) -> None:
         right = scope.inner()
         self.add(join.this, right)
         steering = self.resolver.steering
@@ -100,7 +100,7 @@ class FromClause:
         self._conditions += [(each, joined.copy()) for key in ("on", "match_condition") if (each := join.args.get(key))]
         self._reshape(join, scope)
 
-    def _reshape(self, node: Any, scope: Scope) -> None:
+    def _reshape(self, node: exp.Expr, scope: Scope) -> None:
         for key, what in _RESHAPERS.items():
             if found := node.args.get(key):
                 last = found[-1] if isinstance(found, list) else found
@@ -111,14 +111,14 @@ class FromClause:
                 for each in (*earlier, name):
                     scope.add(each, rows)
 
-    def _opaque(self, node: Any, scope: Scope, what: str) -> Rows:
+    def _opaque(self, node: exp.Expr, scope: Scope, what: str) -> Rows:
         """Rows with unknown columns, any of which may come from any column in scope."""
         before = scope.everything()
         inputs = combined("", [*before.columns, before.loose, Value(formula=repr(node))])
         self.resolver.steering.append(inputs)
         return Rows(gap=f"{what}, whose columns are unknown", passes=before.passes, loose=inputs)
 
-    def _table(self, node: Any) -> Rows:
+    def _table(self, node: exp.Table) -> Rows:
         identifiers = node.parts
         if len(identifiers) == 1 and (cte := self.scope.ctes.get(self.names.key(node.this))) is not None:
             self.resolver.steering.append(Value(formula=cte.label))
@@ -134,7 +134,7 @@ class FromClause:
         self.resolver.steering.append(Value(formula=table.key))
         return Rows([stored(table.key, name) for name in table.names], table.gap, (table.key,), label=table.label)
 
-    def _derived(self, node: Any, name: str, scope: Scope) -> Rows:
+    def _derived(self, node: exp.Expr, name: str, scope: Scope) -> Rows:
         resolver = self.resolver
         body = node.this if isinstance(node, exp.Lateral | exp.Table | exp.TableFromRows) and node.this else node
         if isinstance(body, exp.Subquery | exp.Select | exp.SetOperation):
@@ -152,7 +152,7 @@ class FromClause:
             return self._opaque(body, inner.scope, "a pivot")
         return self._function(node, body, name, scope)
 
-    def _values(self, node: Any, scope: Scope) -> Rows:
+    def _values(self, node: exp.Expr, scope: Scope) -> Rows:
         rows = [row.expressions if isinstance(row, exp.Tuple) else [row] for row in node.expressions]
         stem, first = self.names.rules.values_column
         self.resolver.steering.append(Value(formula=f"{len(rows)} rows"))
@@ -163,7 +163,7 @@ class FromClause:
             ]
         )
 
-    def _function(self, node: Any, call: Any, alias: str, scope: Scope) -> Rows:
+    def _function(self, node: exp.Expr, call: exp.Expr, alias: str, scope: Scope) -> Rows:
         rules = self.names.rules
         is_series, is_unnest = isinstance(call, exp.GenerateSeries), isinstance(call, exp.Unnest)
         # Other functions take options, such as `header = true`, that look like columns.
@@ -188,6 +188,6 @@ class FromClause:
         return Rows(gap="a table function, whose columns are unknown", loose=value)
 
 
-def _is_join(node: Any) -> bool:
+def _is_join(node: exp.Expr) -> bool:
     """Brackets around tables, and not around a query."""
     return isinstance(node, exp.Table) or (isinstance(node, exp.Subquery) and bool(node.args.get("joins")))

@@ -1,7 +1,6 @@
 """A column that is missing from `group by`, in the plainest cases. It serves where no engine can be asked."""
 
 from collections.abc import Set
-from typing import Any
 
 from sqlglot import exp
 
@@ -10,7 +9,7 @@ from plait.analysis.sql.names import NILADIC, Names, span
 _AGGREGATES = frozenset({exp.Sum, exp.Count, exp.Avg, exp.Min, exp.Max})
 
 
-def check_grouping(names: Names, select: Any, kinds: Set[type]) -> None:
+def check_grouping(names: Names, select: exp.Expr, kinds: Set[type]) -> None:
     """`kinds` includes those of all the nodes in the select list."""
     items, group = select.expressions, select.args.get("group")
     if group is None and kinds.isdisjoint(_AGGREGATES):
@@ -32,11 +31,11 @@ def check_grouping(names: Names, select: Any, kinds: Set[type]) -> None:
             allowed.add(item.alias.lower())
 
 
-def _is_column(node: Any) -> bool:
+def _is_column(node: exp.Expr) -> bool:
     return type(node) is exp.Column and type(node.this) is exp.Identifier and not node.args.get("db")
 
 
-def _aggregates(item: Any) -> bool:
+def _aggregates(item: exp.Expr) -> bool:
     if type(item.unalias()) is exp.Column:
         return False
     nodes = item.dfs(prune=lambda node: isinstance(node, exp.Window | exp.Query))
@@ -45,7 +44,7 @@ def _aggregates(item: Any) -> bool:
     )
 
 
-def _grouped_words(group: Any, items: list[Any]) -> set[str]:
+def _grouped_words(group: exp.Expr | None, items: list[exp.Expr]) -> set[str]:
     """The columns in `group by`, and in the items that it names by alias or position."""
     if group is None:
         return set()

@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+from sqlglot import exp
+
 from plait.analysis.facts import Finding, Span
 from plait.analysis.sql.scopes import Scope, Source, Value, combined
 from plait.analysis.suggestions import suggestion
@@ -23,7 +25,7 @@ BARE_WORD = re.compile(
 )
 
 
-def span(*nodes: Any) -> Span:
+def span(*nodes: exp.Expr) -> Span:
     """From the first of these tokens to the last. (0, 0) for those that the parser made up."""
     placed = [node.meta for node in nodes if node.meta.get("end") is not None]
     return (placed[0]["start"], placed[-1]["end"] + 1) if placed else (0, 0)
@@ -44,10 +46,10 @@ class Names:
         self.lenient = False  # Set where a bare word need not be a column.
         self._keys: dict[str, str] = {}  # Of names with no quotes.
 
-    def spelling(self, identifier: Any) -> str:
+    def spelling(self, identifier: exp.Expr) -> str:
         return self.rules.spelling(identifier.name, bool(identifier.args.get("quoted")))
 
-    def key(self, identifier: Any) -> str:
+    def key(self, identifier: exp.Expr) -> str:
         name, is_quoted = identifier.name, identifier.args.get("quoted")
         if is_quoted or (key := self._keys.get(name)) is None:
             key = self.rules.key(self.rules.spelling(name, bool(is_quoted)))
@@ -59,7 +61,7 @@ class Names:
         if at[1] and not self.lenient:
             self.findings[Finding(code, message, *at, hint, **details)] = None
 
-    def column(self, parts: list[Any], scope: Scope) -> Value:
+    def column(self, parts: list[exp.Expr], scope: Scope) -> Value:
         """`parts` are the identifiers of a dotted name, which may begin with a schema and end with fields."""
         if len(parts) == 1:
             return self.bare(parts[0], scope)
@@ -70,7 +72,7 @@ class Names:
                     return found
                 break
         scopes = scope.chain()
-        missed: tuple[Source, Any] | None = None
+        missed: tuple[Source, exp.Expr] | None = None
         for each in scopes:
             for position in range(len(parts) - 1):
                 # Two tables of one name, from two schemas, can both be in scope.
@@ -100,11 +102,11 @@ class Names:
         self.unknown_table(parts[-2], sources)
         return Value()
 
-    def unknown_table(self, identifier: Any, sources: list[Source]) -> None:
+    def unknown_table(self, identifier: exp.Expr, sources: list[Source]) -> None:
         hint = suggestion(identifier.name, [source.name for source in sources], "tables here")
         self.report("unknown-table", f"No table here is called `{identifier.name}`.", span(identifier), hint)
 
-    def bare(self, identifier: Any, scope: Scope) -> Value:
+    def bare(self, identifier: exp.Expr, scope: Scope) -> Value:
         key = self.key(identifier)
         scopes = scope.chain()
         for each in scopes:
@@ -133,7 +135,7 @@ class Names:
             return Value(formula=key)
         return self._missing(identifier, [source for each in scopes for source in each.sources])
 
-    def _missing(self, identifier: Any, sources: list[Source]) -> Value:
+    def _missing(self, identifier: exp.Expr, sources: list[Source]) -> Value:
         name = self.spelling(identifier)
         is_literal = name[:1].isdigit() and not identifier.args.get("quoted")  # Such as 0x.
         if is_literal or name.lower() in self.rules.hidden or name.lower() in NILADIC:
@@ -157,7 +159,7 @@ class Names:
         # Whoever removed the column should hear that this place is affected.
         return combined(name, [source.rows.guess(name) for source in sources])
 
-    def _ambiguous(self, identifier: Any, sources: list[Source]) -> None:
+    def _ambiguous(self, identifier: exp.Expr, sources: list[Source]) -> None:
         if any(source.rows.gap for source in sources):
             return  # What is listed of such a table may be out of date.
         name = identifier.name

@@ -5,7 +5,6 @@ sqlglot's optimizer can do the same, but it rewrites the tree many times, and gi
 
 import re
 from collections.abc import Callable
-from typing import Any
 
 from msgspec import structs
 from sqlglot import exp
@@ -34,7 +33,7 @@ _ORDERINGS = frozenset({"order", "sort", "cluster", "distribute"})
 
 
 class Resolver:
-    def __init__(self, sql: str, rules: NameRules, find_table: FindTable, to_sql: Callable[[Any], str]) -> None:
+    def __init__(self, sql: str, rules: NameRules, find_table: FindTable, to_sql: Callable[[exp.Expr], str]) -> None:
         self.to_sql = to_sql
         self.sql = sql
         self.rules = rules
@@ -47,7 +46,7 @@ class Resolver:
         self._kinds: dict[type, bool] = {}  # Of the nodes met so far, and whether `_whole` may know better.
         self._ctes: dict[int, tuple[Rows, list[Rows], list[Finding]]] = {}  # By id: those that it uses, and its faults.
 
-    def facts(self, tree: Any) -> Facts:
+    def facts(self, tree: exp.Expr) -> Facts:
         rows = self.result(tree, Scope(self.rules))
         steering = combined("", [*self.steering, rows.loose])
         return Facts(
@@ -73,7 +72,7 @@ class Resolver:
 
     # Queries
 
-    def result(self, node: Any, outer: Scope) -> Rows:
+    def result(self, node: exp.Expr, outer: Scope) -> Rows:
         """A query's rows as a table has them."""
         rows = self.query(node, outer)
         if self.rules.numbers_duplicates:
@@ -87,7 +86,7 @@ class Resolver:
                     rows.columns[position] = column.called(name)
         return rows
 
-    def query(self, node: Any, outer: Scope) -> Rows:
+    def query(self, node: exp.Expr, outer: Scope) -> Rows:
         if ctes := node.args.get("with_"):
             outer = self._with(ctes, outer)
         if isinstance(node, exp.Select):
@@ -101,7 +100,7 @@ class Resolver:
         tables.check_conditions()
         return tables.scope.everything()
 
-    def _with(self, clause: Any, outer: Scope) -> Scope:
+    def _with(self, clause: exp.Expr, outer: Scope) -> Scope:
         scope = Scope(self.rules, outer, dict(outer.ctes))
         recursive = clause.args.get("recursive") or self.rules.implicit_recursion
         for cte in clause.expressions:
@@ -128,7 +127,7 @@ class Resolver:
             self.used_ctes = around
         return scope
 
-    def _tracking_columns(self, clause: Any, cte: Any, rows: Rows) -> list[Value]:
+    def _tracking_columns(self, clause: exp.Expr, cte: exp.Expr, rows: Rows) -> list[Value]:
         """Those that `search` and `cycle` add. sqlglot keeps them on the `with`, and not on the CTE before them."""
         added = []
         for tracker in filter(None, (clause.args.get("search"), clause.args.get("cycle"))):
@@ -139,7 +138,7 @@ class Resolver:
                 added += [combined(self.names.spelling(name), tracked) for name in names]
         return added
 
-    def _set_operation(self, top: Any, outer: Scope) -> Rows:
+    def _set_operation(self, top: exp.Expr, outer: Scope) -> Rows:
         """A loop, because a macro may join hundreds of selects."""
         chain = [top]
         while isinstance(first := chain[-1].this, exp.SetOperation) and not first.args.get("with_"):
@@ -152,7 +151,7 @@ class Resolver:
                 self.steering += rows.columns
         return self._modified(top, rows, outer)
 
-    def _modified(self, node: Any, rows: Rows, outer: Scope) -> Rows:
+    def _modified(self, node: exp.Expr, rows: Rows, outer: Scope) -> Rows:
         """`order by` after brackets or a union, where some dialects also see the names inside."""
         if node.args.get("order") or node.args.get("limit"):
             scope = outer.inner()
@@ -160,7 +159,7 @@ class Resolver:
             self.steering += [self.loosely(each, scope) for name in ("order", "limit") if (each := node.args.get(name))]
         return rows
 
-    def _select(self, node: Any, outer: Scope) -> Rows:
+    def _select(self, node: exp.Expr, outer: Scope) -> Rows:
         scope, clauses = outer.inner(), node.args
         tables = FromClause(self, scope)
         if source := clauses.get("from_"):
@@ -189,7 +188,7 @@ class Resolver:
 
     # The select list
 
-    def _select_list(self, items: list[Any], scope: Scope) -> Rows:
+    def _select_list(self, items: list[exp.Expr], scope: Scope) -> Rows:
         columns: list[Value] = []
         parts: list[Rows] = []
         for item in items:
@@ -216,7 +215,7 @@ class Resolver:
                 columns.append(value if value.name.lower() == name.lower() else value.called(name))
         return together(columns, parts)
 
-    def _expansion(self, item: Any, body: Any) -> str:
+    def _expansion(self, item: exp.Expr, body: exp.Expr) -> str:
         """Why an item may stand for several columns."""
         if isinstance(body, exp.Column):
             return ""
@@ -227,19 +226,19 @@ class Resolver:
         has_pattern = self.rules.has_columns_pattern and exp.Columns in self._kinds and body.find(exp.Columns)
         return "`columns(...)`, which picks columns by a pattern" if has_pattern else ""
 
-    def _implied_name(self, node: Any) -> str:
+    def _implied_name(self, node: exp.Expr) -> str:
         while isinstance(node, exp.Paren) or (self.rules.names_casts and isinstance(node, exp.Cast)):
             node = node.this
         last = node.this if isinstance(node, exp.Column) else node.expression if isinstance(node, exp.Dot) else None
         return self.names.spelling(last) if isinstance(last, exp.Identifier) else ""
 
-    def _star(self, item: Any, scope: Scope) -> Rows:
+    def _star(self, item: exp.Star | exp.Column, scope: Scope) -> Rows:
         star, table = (item, None) if isinstance(item, exp.Star) else (item.this, item.args["table"])
         if table is None:
             rows = scope.everything()
         elif source := next(filter(None, (each.source(self.names.key(table)) for each in scope.chain())), None):
             rows = together(list(source.rows.columns), [source.rows])
-        elif self.rules.dotted_fields:
+        elif self.rules.dotted_fields and isinstance(item, exp.Column):
             return Rows(gap="a `*` over a struct", loose=self.names.column(item.parts[:-1], scope))
         else:
             self.names.unknown_table(table, scope.sources)
@@ -274,7 +273,7 @@ class Resolver:
 
     # Expressions
 
-    def value(self, root: Any, scope: Scope) -> Value:
+    def value(self, root: exp.Expr, scope: Scope) -> Value:
         """A loop, because a macro may add up thousands of terms."""
         words: list[str] = []
         used: list[Value] = []
@@ -306,17 +305,17 @@ class Resolver:
                     words.append(f"{name}={argument}")
         return Value("", frozenset().union(*[value.origins for value in used]), digest(*words))
 
-    def loosely(self, node: Any, scope: Scope) -> Value:
+    def loosely(self, node: exp.Expr, scope: Scope) -> Value:
         """Where a word that names no column is no mistake."""
         before, self.names.lenient = self.names.lenient, True
         value = self.value(node, scope)
         self.names.lenient = before
         return value
 
-    def _whole(self, node: Any, scope: Scope) -> Value | None:
+    def _whole(self, node: exp.Expr, scope: Scope) -> Value | None:
         """The value of a node that is more than the sum of its children."""
         kind = type(node)
-        if kind is exp.Column:
+        if type(node) is exp.Column:
             return self._column(node, scope)
         if kind is exp.Var:
             return self._unit(node, scope)
@@ -340,7 +339,7 @@ class Resolver:
             return combined("", [Value(formula=repr(node))] + [column for _, column in scope.members])
         return None
 
-    def _subject(self, parts: list[Any], scope: Scope) -> Value:
+    def _subject(self, parts: list[exp.Expr], scope: Scope) -> Value:
         """`name.upper()` is a call on a column, unless `name` is a schema."""
         first = self.names.key(parts[0])
         for each in scope.chain():
@@ -348,18 +347,17 @@ class Resolver:
                 return self.names.column(parts, scope)
         return Value(formula=".".join(part.name for part in parts))
 
-    def _unit(self, node: Any, scope: Scope) -> Value | None:
+    def _unit(self, node: exp.Expr, scope: Scope) -> Value | None:
         """sqlglot keeps a function's date unit as a word, whether it was a string or a column."""
         if not isinstance(node.parent, exp.Func) or (self.rules.bare_arguments and BARE_WORD.fullmatch(node.name)):
             return None
         written = re.search(rf"""\(\s*["`]?({re.escape(node.name)})["`]?\s*,""", self.sql, re.IGNORECASE)
-        if written is None or not any(
-            name.lower() == node.name.lower() for each in scope.chain() for name in each.by_key
-        ):
+        in_scope = (name.lower() for each in scope.chain() for name in each.by_key)
+        if written is None or node.name.lower() not in in_scope:
             return None
         return self.loosely(exp.Column(this=_placed(written)), scope)
 
-    def _column(self, node: Any, scope: Scope) -> Value:
+    def _column(self, node: exp.Column, scope: Scope) -> Value:
         parts = [part for part in map(node.args.get, ("catalog", "db", "table", "this")) if part is not None]
         if type(parts[-1]) in _POSITIONS and parts[-1].name.isdigit():
             return scope.numbered(int(parts[-1].name), self.rules.key(node.table))
@@ -368,14 +366,10 @@ class Resolver:
         if {*map(type, parts)} != _IDENTIFIER or not (parts[-1].meta_get("end") or span(*parts)[1]):
             return Value(formula=node.name)
         parent = node.parent
-        if type(parent) in _NAMED_ARGUMENTS and parent.this is node:
+        if type(parent) in _NAMED_ARGUMENTS and node.arg_key == "this":
             return Value(formula=node.name)
-        if (
-            len(parts) == 1
-            and self.rules.bare_arguments
-            and isinstance(parent, exp.Func)
-            and BARE_WORD.fullmatch(node.name)
-        ):
+        may_be_word = len(parts) == 1 and self.rules.bare_arguments and isinstance(parent, exp.Func)
+        if may_be_word and BARE_WORD.fullmatch(node.name):
             members = scope.by_key.get(self.names.key(parts[0]))
             return members[0][1] if members else Value(formula=node.name)
         if scope.aliases and not self.rules.aliases_in_expressions and not isinstance(parent, _ITEM_HOLDERS):
@@ -384,7 +378,7 @@ class Resolver:
         return self.names.column(parts, scope)
 
 
-def _placed(word: re.Match[str]) -> Any:
+def _placed(word: re.Match[str]) -> exp.Expr:
     identifier = exp.Identifier(this=word[1], quoted=word.string[word.start(1) - 1] in '"`')
     identifier.meta.update(start=word.start(1), end=word.end(1) - 1)
     return identifier
@@ -394,20 +388,20 @@ def _origins(rows: Rows) -> set[tuple[int, Origin]]:
     return {(position, origin) for position, column in enumerate(rows.columns) for origin in column.origins}
 
 
-def _dotted_name(node: Any) -> list[Any]:
+def _dotted_name(node: exp.Expr) -> list[exp.Expr]:
     """Before a call, sqlglot leaves a column's name as bare identifiers. Nothing for any other expression."""
-    node, parts = node.unnest(), list[Any]()
+    node, parts = node.unnest(), list[exp.Expr]()
     while isinstance(node, exp.Dot):
         node, parts = node.this, [node.expression, *parts]
     return [node, *parts] if all(isinstance(part, exp.Identifier) for part in (node, *parts)) else []
 
 
-def _is_json_arrow(node: Any) -> bool:
+def _is_json_arrow(node: exp.Expr) -> bool:
     """As an argument, sqlglot takes `column -> '$.path'` for a lambda."""
     return bool(node.this.is_string and node.this.name.startswith("$") and not node.args.get("colon"))
 
 
-def _list_span(sql: str, select: Any) -> Span:
+def _list_span(sql: str, select: exp.Expr) -> Span:
     """From `select` to `from`, or all the SQL if those cannot be found."""
     source = select.args.get("from_")
     first, table = _first_offset(next(iter(select.expressions), None)), _first_offset(source)
@@ -416,14 +410,14 @@ def _list_span(sql: str, select: Any) -> Span:
     return (start, end) if 0 <= start < first < end else (0, len(sql))
 
 
-def _first_offset(node: Any) -> int:
+def _first_offset(node: exp.Expr | None) -> int:
     for each in node.dfs() if node else ():
         if type(each) in _LEAVES and (start := each.meta_get("start")) is not None:
             return int(start)
     return 0
 
 
-def _listed_by(clause: Any, columns: list[Value]) -> list[Value]:
+def _listed_by(clause: exp.Expr, columns: list[Value]) -> list[Value]:
     """The items of the select list that a clause means without naming them: `distinct`, `group by 1` or `all`."""
     if isinstance(clause, list):
         return []

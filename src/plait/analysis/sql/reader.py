@@ -85,7 +85,7 @@ class Reader:
             return any(isinstance(first, _QUERIES) for first in self.parse(sql)[:1])
         return False
 
-    def to_sql(self, node: Any) -> str:
+    def to_sql(self, node: exp.Expr) -> str:
         if type(node) is not exp.DataType or any(value for name, value in node.args.items() if name != "this"):
             return str(self._writer.generate(node, copy=False))
         if (kind := node.this) not in self._plain_types:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterator
 from itertools import pairwise
-from typing import Any
 
 from plait.analysis.facts import Finding
 from plait.diagnostics import near_matches
@@ -40,7 +39,7 @@ def stray_comma(words: Words, rules: NameRules) -> Finding | None:
     return None
 
 
-def typo(sql: str, words: Words, offset: int, parses: Callable[[str], Any]) -> Finding | None:
+def typo(sql: str, words: Words, offset: int, parses: Callable[[str], bool]) -> Finding | None:
     """A plain mistake that explains why the parser stopped at `offset`."""
     if found := _unbalanced(words):
         return found

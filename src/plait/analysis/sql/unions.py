@@ -1,7 +1,6 @@
 """Two sides of a union, intersect or except, to one list of columns."""
 
 import re
-from typing import Any
 
 from sqlglot import exp
 
@@ -11,7 +10,7 @@ from plait.analysis.sql.scopes import Rows, Value, combined, together
 _OPERATOR = re.compile(r"\b(?:union|intersect|except|minus)\b", re.IGNORECASE)
 
 
-def merge(names: Names, sql: str, node: Any, left: Rows, right: Rows) -> Rows:
+def merge(names: Names, sql: str, node: exp.Expr, left: Rows, right: Rows) -> Rows:
     key = names.rules.key
     if node.args.get("by_name"):
         columns = {key(column.name): [column] for column in left.columns}
@@ -39,7 +38,7 @@ def _stacked(first: Value, second: Value) -> Value:
     return Value(both.name, both.origins, both.formula, first.type) if first.type == second.type else both
 
 
-def _compare(names: Names, sql: str, node: Any, left: Rows, right: Rows) -> None:
+def _compare(names: Names, sql: str, node: exp.Expr, left: Rows, right: Rows) -> None:
     first, second = ([column.name.lower() for column in side.columns] for side in (left, right))
     if len(first) != len(second):
         message = f"The sides of this {node.key} have {len(first)} and {len(second)} columns."
@@ -56,7 +55,7 @@ def _compare(names: Names, sql: str, node: Any, left: Rows, right: Rows) -> None
         names.report("union-order", message, _operator(sql, node), hint, severity="warning")
 
 
-def _operator(sql: str, node: Any) -> tuple[int, int]:
+def _operator(sql: str, node: exp.Expr) -> tuple[int, int]:
     """sqlglot keeps no place for keywords, so this is the last one before the second side's first token."""
     leaves = node.expression.find_all(exp.Identifier, exp.Literal, exp.Star)
     start = min((leaf.meta["start"] for leaf in leaves if leaf.meta.get("start")), default=len(sql))

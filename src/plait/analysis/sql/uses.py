@@ -6,7 +6,6 @@ Here a value's origins are only the columns that it may *be*, through renames, u
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
 
 from msgspec import Struct
 from sqlglot import exp
@@ -74,7 +73,7 @@ def find_uses(reader: Reader, sql: str, find_table: FindTable) -> tuple[Facts, l
     return None
 
 
-def side_of(sql_type: Any) -> str:
+def side_of(sql_type: object) -> str:
     """`text`, `typed` for a number or a date, or else empty."""
     kind = sql_type.this if isinstance(sql_type, exp.DataType) else sql_type
     if kind in exp.DataType.TEXT_TYPES:
@@ -92,20 +91,20 @@ class _Finder(Resolver):
         if len(origins) > (action is None):
             self.usages[Usage(origins, action, detail, is_firm)] = None
 
-    def _select_list(self, items: list[Any], scope: Scope) -> Rows:
+    def _select_list(self, items: list[exp.Expr], scope: Scope) -> Rows:
         for source in scope.sources:
             source.rows.loose = Value()  # A pivot's columns are computed from these, and are none of them.
         for _, column in scope.members:
             self._see(column.origins, None)  # `using` has merged two columns.
         return super()._select_list(items, scope)
 
-    def _set_operation(self, top: Any, outer: Scope) -> Rows:
+    def _set_operation(self, top: exp.Expr, outer: Scope) -> Rows:
         rows = super()._set_operation(top, outer)
         for column in rows.columns:
             self._see(column.origins, None)
         return rows
 
-    def value(self, root: Any, scope: Scope) -> Value:
+    def value(self, root: exp.Expr, scope: Scope) -> Value:
         found: dict[int, Origins] = {}
         order, pending = [], [root]
         while pending:
@@ -121,7 +120,7 @@ class _Finder(Resolver):
             found[id(node)] = self._step(node, found)
         return Value("", found.get(id(root), _NONE))
 
-    def _step(self, node: Any, found: dict[int, Origins]) -> Origins:
+    def _step(self, node: exp.Expr, found: dict[int, Origins]) -> Origins:
         """Note what a node does to its arguments, and give its own origins."""
 
         def of(*keys: str) -> Origins:
@@ -134,7 +133,7 @@ class _Finder(Resolver):
             self._see(of(), None, COMPARED)
         if name in _EXTREMES or name in _INEQUALITIES:
             self._see(of(), "ordered")
-        elif name in ("argmax", "argmin") or (name == "ordered" and _order_matters(node.parent.parent)):
+        elif name in ("argmax", "argmin") or (name == "ordered" and _order_matters(node.parent and node.parent.parent)):
             self._see(of("this" if name == "ordered" else "expression"), "ordered", "order by")
         if name == "case" and node.this:
             self._see(of("this").union(*(found.get(id(each.this), _NONE) for each in node.args["ifs"])), None)
@@ -157,7 +156,7 @@ class _Finder(Resolver):
             return _NONE
         return frozenset([(COMPUTED, self._call(node, name, found))])
 
-    def _call(self, node: Any, name: str, found: dict[int, Origins]) -> str:
+    def _call(self, node: exp.Expr, name: str, found: dict[int, Origins]) -> str:
         """The side of the function's result, if it is known."""
         action, before = _action(node, name), None
         for child in _children(node, tuple(node.args)):
@@ -179,13 +178,13 @@ class _Finder(Resolver):
         return "text" if is_text else "typed" if action in ("typed", "parsed") else ""
 
 
-def _children(node: Any, keys: tuple[str, ...]) -> Iterator[Any]:
+def _children(node: exp.Expr, keys: tuple[str, ...]) -> Iterator[exp.Expr]:
     for key in keys:
         given = node.args.get(key)
         yield from (each for each in (given if isinstance(given, list) else [given]) if isinstance(each, exp.Expr))
 
 
-def _order_matters(holder: Any) -> bool:
+def _order_matters(holder: exp.Expr | None) -> bool:
     """A table keeps no order, so a query's counts only where it chooses rows."""
     if not isinstance(holder, exp.Query):
         return True
@@ -197,7 +196,7 @@ def _as_text(origins: Origins) -> Origins:
     return frozenset((table if table == LITERAL else CAST + table.lstrip(CAST), name) for table, name in origins)
 
 
-def _action(node: Any, name: str) -> Action | None:
+def _action(node: exp.Expr, name: str) -> Action | None:
     if _PRINTING.fullmatch(name):
         return "printed"
     if _PARSING.fullmatch(name):
@@ -205,8 +204,8 @@ def _action(node: Any, name: str) -> Action | None:
         if has_format:
             return "text"
         # sqlglot puts such a conversion inside `year(x)` and the like, where the SQL has none.
-        is_implied = name.startswith(("tsords", "timestr")) and isinstance(node.parent, exp.Func)
-        return "typed" if is_implied and _TYPED.fullmatch(node.parent.key) else "parsed"
+        call = node.parent.key if name.startswith(("tsords", "timestr")) and isinstance(node.parent, exp.Func) else ""
+        return "typed" if _TYPED.fullmatch(call) else "parsed"
     if _TEXTUAL.fullmatch(name):
         return "text"
     if _INDIFFERENT.fullmatch(name) or isinstance(node, exp.Connector | exp.Is):
@@ -216,7 +215,7 @@ def _action(node: Any, name: str) -> Action | None:
     return "typed" if _TYPED.fullmatch(name) or name == "tochar" else "unknown"
 
 
-def _text_use(node: Any, name: str) -> tuple[Action, str]:
+def _text_use(node: exp.Expr, name: str) -> tuple[Action, str]:
     """What a text function shows of the spelling that it expects."""
     given = {key: each.name for key, each in node.args.items() if isinstance(each, exp.Literal)}
     second, start, length = (given.get(key, "") for key in ("expression", "start", "length"))
@@ -235,7 +234,7 @@ def _text_use(node: Any, name: str) -> tuple[Action, str]:
     return "text", ""
 
 
-def _ends_in_zero(node: Any) -> bool:
+def _ends_in_zero(node: exp.Expr) -> bool:
     """`'0' || x` puts back the zero that a number has lost."""
     last = node.expression if isinstance(node, exp.DPipe) else node
     return bool(last.is_string and re.search(r"(?<!\d)0+$", last.name))

@@ -1,7 +1,6 @@
 """Dates, times and the `to_` conversions, as the warehouse would reckon them."""
 
 import re
-from typing import Any
 
 from sqlglot import exp
 
@@ -16,14 +15,14 @@ _PARTS: dict[type, str] = {exp.Year: "year", exp.Quarter: "quarter", exp.Month: 
 _PARTS |= {exp.DayOfMonth: "day", exp.DayOfYear: "dayofyear", exp.DayOfWeek: "dayofweek", exp.DayOfWeekIso: "isodow"}
 _PARTS |= {exp.Week: "week", exp.WeekOfYear: "isoweek", exp.Hour: "hour", exp.Minute: "minute", exp.Second: "second"}
 _PLAIN_FORMAT = re.compile(r"(?:%[YmdHMS]|[-/:., T_])+")
-_NAMESAKES: dict[type, tuple[Any, ...]] = {
+_NAMESAKES: dict[type, tuple[exp.DType, ...]] = {
     exp.TimestampDiff: (Type.TIMESTAMPTZ,),
     exp.DatetimeDiff: (Type.DATETIME, Type.TIMESTAMP),
 }
 _SUBTRACTIONS = (exp.DateSub, exp.DatetimeSub, exp.TimestampSub, exp.Sub)
 
 
-def _unit(writer: Writer, node: Any, written: Any, known: tuple[str, ...] = _UNITS) -> str:
+def _unit(writer: Writer, node: exp.Expr, written: exp.Expr | None, known: tuple[str, ...] = _UNITS) -> str:
     if isinstance(written, exp.WeekStart):
         unit = {"sunday": "week", "monday": "isoweek"}.get(written.name.lower(), "")
     else:
@@ -34,7 +33,7 @@ def _unit(writer: Writer, node: Any, written: Any, known: tuple[str, ...] = _UNI
     return unit
 
 
-def _moment(writer: Writer, node: Any, value: Any) -> str:
+def _moment(writer: Writer, node: exp.Expr, value: exp.Expr) -> str:
     """A date or a timestamp as it is, and text as a timestamp."""
     is_text = value.is_string or value.is_type(*exp.DataType.TEXT_TYPES)
     return converted(writer, node, value, "TIMESTAMP") if is_text else writer.sql(value)
@@ -46,7 +45,7 @@ def _truncated(value: str, unit: str, *, from_sunday: bool) -> str:
     return f"date_trunc('{unit.removeprefix('iso')}', {value})"
 
 
-def truncate(writer: Writer, node: Any) -> str:
+def truncate(writer: Writer, node: exp.Expr) -> str:
     semantics, unit = writer.semantics, _unit(writer, node, node.args.get("unit"), (*_UNITS, "isoweek"))
     body = _truncated("v.a", unit, from_sunday=semantics.sunday_weeks == "always")
     if semantics.has_fixed_date_results:
@@ -56,7 +55,9 @@ def truncate(writer: Writer, node: Any) -> str:
     return writer.let(body, a=_moment(writer, node, node.this))
 
 
-def _shifted(writer: Writer, node: Any, value: Any, count: Any, written_unit: Any, result: str = "") -> str:
+def _shifted(
+    writer: Writer, node: exp.Expr, value: exp.Expr, count: exp.Expr, written_unit: exp.Expr | None, result: str = ""
+) -> str:
     unit = _unit(writer, node, written_unit)
     if count.is_string and not re.fullmatch(r"-?\d+", count.name):
         writer.refuse(node, f"The interval '{count.name}'")
@@ -73,7 +74,7 @@ def _shifted(writer: Writer, node: Any, value: Any, count: Any, written_unit: An
     return writer.let(body, a=_moment(writer, node, value), n=count.name if count.is_string else count)
 
 
-def add(writer: Writer, node: Any) -> str:
+def add(writer: Writer, node: exp.Expr) -> str:
     count, unit, result = node.expression, node.args.get("unit"), ""
     if isinstance(count, exp.Interval):
         count, unit = count.this, count.args.get("unit")
@@ -82,16 +83,16 @@ def add(writer: Writer, node: Any) -> str:
     return _shifted(writer, node, node.this, count, unit, result)
 
 
-def add_months(writer: Writer, node: Any) -> None:
+def add_months(writer: Writer, node: exp.Expr) -> None:
     node.set("preserve_end_of_month", writer.semantics.keeps_month_end)
 
 
-def today(writer: Writer, node: Any) -> None:
+def today(writer: Writer, node: exp.Expr) -> None:
     if node.this:
         writer.refuse(node, "A time zone")
 
 
-def arithmetic(writer: Writer, node: Any) -> str | None:
+def arithmetic(writer: Writer, node: exp.Expr) -> str | None:
     other = node.expression.unnest()
     if isinstance(other, exp.Interval) and other.args.get("unit"):
         return _shifted(writer, node, node.this, other.this, other.args["unit"])
@@ -101,7 +102,7 @@ def arithmetic(writer: Writer, node: Any) -> str | None:
     return None
 
 
-def difference(writer: Writer, node: Any) -> str:
+def difference(writer: Writer, node: exp.Expr) -> str:
     semantics, unit = writer.semantics, _unit(writer, node, node.args.get("unit"), (*_UNITS, "isoweek"))
     ends = {"a": _moment(writer, node, node.expression), "b": _moment(writer, node, node.this)}
     a, b = "cast(v.a as timestamp)", "cast(v.b as timestamp)"
@@ -124,7 +125,7 @@ def difference(writer: Writer, node: Any) -> str:
     return writer.let(body, **ends)
 
 
-def part(writer: Writer, node: Any) -> str:
+def part(writer: Writer, node: exp.Expr) -> str:
     semantics = writer.semantics
     known = (*_UNITS[:-1], "dayofyear", "dayofweek", "isodow", "isoweek", "epoch", "date")
     unit = _PARTS.get(type(node)) or _unit(writer, node, node.this, known)
@@ -141,7 +142,7 @@ def part(writer: Writer, node: Any) -> str:
     return f"cast({forms.get(unit, unit + '({})').format(value)} as {kind})"
 
 
-def _format(writer: Writer, node: Any) -> str:
+def _format(writer: Writer, node: exp.Expr) -> str:
     written = node.args["format"]
     form = writer.grammar.format_time(written) if isinstance(node, exp.ToChar) else written
     text = form.name.replace("strict", "") if form is not None and written.is_string else ""
@@ -150,14 +151,14 @@ def _format(writer: Writer, node: Any) -> str:
     return quoted(text)
 
 
-def printed(writer: Writer, node: Any) -> str:
+def printed(writer: Writer, node: exp.Expr) -> str:
     if node.args.get("format") is None:
         return as_text(writer, node, node.this)
     return f"strftime({_moment(writer, node, node.this)}, {_format(writer, node)})"
 
 
 def parsed(target: str) -> Rule:
-    def rule(writer: Writer, node: Any) -> str:
+    def rule(writer: Writer, node: exp.Expr) -> str:
         if node.args.get("zone") or node.args.get("expression") or node.expressions:
             writer.refuse(node, "A time zone, or a time beside a date,")
         # sqlglot marks Spark's `to_date` as safe, and under ANSI rules it is not.

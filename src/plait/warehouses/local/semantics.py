@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct, structs
 
 _DAY = r"\d{4}-\d\d-\d\d"
+_MOMENT = rf"{_DAY}([ T]\d\d:\d\d(:\d\d(\.\d{{1,6}})?)?)?"
 Quotient = Literal["float", "decimal", "whole"]
 
 
@@ -29,10 +30,8 @@ class Semantics(Struct, frozen=True, kw_only=True):
     plain_decimal: tuple[int, int] = (38, 0)  # The digits and places of a decimal with no sizes.
     prints_decimals: bool = True  # Whether a decimal as text has all the places of its type.
     timestamp_format: str | None = None  # As text. Empty for DuckDB's own way, and None if that is not known.
-    timestamp_pattern: str = (
-        rf"{_DAY}([ T]\d\d:\d\d(:\d\d(\.\d{{1,6}})?)?)?"  # Texts that are read as DuckDB reads them.
-    )
-    date_pattern: str = rf"{_DAY}([ T]\d\d:\d\d(:\d\d(\.\d{{1,6}})?)?)?"
+    timestamp_pattern: str = _MOMENT  # Texts that are read as DuckDB reads them.
+    date_pattern: str = _MOMENT
     converts_text: bool = True  # Whether a number is taken where text belongs, and the reverse.
     orders_by_bytes: bool = True
     brackets_read_json: bool = False

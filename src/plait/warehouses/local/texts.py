@@ -2,7 +2,6 @@
 
 import re
 from itertools import combinations
-from typing import Any
 
 from sqlglot import exp
 
@@ -12,7 +11,7 @@ from plait.warehouses.local.writing import Writer, raw
 _LAZY = re.compile(r"(?<!\\)[*+?}]\?")
 
 
-def concatenation(writer: Writer, node: Any) -> str:
+def concatenation(writer: Writer, node: exp.Expr) -> str:
     parts = [node.this, node.expression] if isinstance(node, exp.DPipe) else node.expressions
     if not writer.semantics.converts_text and any(each.is_type(*exp.DataType.NUMERIC_TYPES) for each in parts):
         writer.refuse(node, "A number joined to text")
@@ -24,7 +23,7 @@ def concatenation(writer: Writer, node: Any) -> str:
     return f"concat({', '.join(texts)})" if skips_nulls else " || ".join(texts)
 
 
-def split_part(writer: Writer, node: Any) -> str:
+def split_part(writer: Writer, node: exp.Expr) -> str:
     stop = writer.stop(node, "`split_part` with an empty delimiter, or a position below 1")
     past_end = "null" if writer.semantics.missing_text_is_null else "''"
     is_null = "v.a is null or v.b is null or v.n is null"
@@ -33,7 +32,7 @@ def split_part(writer: Writer, node: Any) -> str:
     return writer.let(body, a=node.this, b=node.args["delimiter"], n=node.args["part_index"])
 
 
-def regular_expression(writer: Writer, node: Any) -> str | None:
+def regular_expression(writer: Writer, node: exp.Expr) -> str | None:
     pattern, replacement = node.expression, node.args.get("replacement")
     if not pattern.is_string or (
         replacement is not None and (not replacement.is_string or {*"$\\"} & {*replacement.name})
@@ -56,12 +55,12 @@ def regular_expression(writer: Writer, node: Any) -> str | None:
     return None
 
 
-def character(writer: Writer, node: Any) -> None:
+def character(writer: Writer, node: exp.Expr) -> None:
     codes = (writer.unless(node, each, "v.a not between 1 and 255", "This character code") for each in node.expressions)
     node.set("expressions", list(map(raw, codes)))
 
 
-def to_text(writer: Writer, node: Any) -> None:
+def to_text(writer: Writer, node: exp.Expr) -> None:
     node.set("this", raw(as_text(writer, node, node.this)))
 
 

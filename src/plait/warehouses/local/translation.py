@@ -32,8 +32,8 @@ _SAME = """
 _FAITHFUL = frozenset(_SAME.split())
 _RULES = values.RULES | texts.RULES | dates.RULES
 _AROUND_CALLS = (exp.Window, exp.Filter, exp.WithinGroup, exp.IgnoreNulls)
-_WHOLE_CALLS = {exp.Avg: values.average, exp.GroupConcat: values.listing, exp.ArrayAgg: values.collection}
-_WHOLE_CALLS |= {exp.CountIf: values.counted_if}
+_WHOLE_CALLS: dict[type, values.Rule] = {exp.Avg: values.average, exp.CountIf: values.counted_if}
+_WHOLE_CALLS |= {exp.GroupConcat: values.listing, exp.ArrayAgg: values.collection}
 _TO_TIMESTAMP = re.compile(r"(try_)?to_timestamp(_ntz)?", re.IGNORECASE)
 
 logging.getLogger("sqlglot").addHandler(logging.NullHandler())
@@ -57,7 +57,7 @@ def translate(sql: str, dialect: str) -> tuple[str, Writer]:
         raise NotLocal(f"sqlglot cannot translate this: {reason}", sql, name=name) from None
 
 
-def _prepared(writer: Writer) -> Any:
+def _prepared(writer: Writer) -> exp.Expr:
     """With every name resolved by the dialect's own rules, letter case included."""
     statements = [each for each in writer.grammar.parse(writer.source) if each and not isinstance(each, exp.Semicolon)]
     if len(statements) != 1 or not isinstance(tree := statements[0], exp.Query):
@@ -77,7 +77,7 @@ def _prepared(writer: Writer) -> Any:
     return annotate_types(tree, dialect=writer.grammar)
 
 
-def _admit(writer: Writer, node: Any) -> None:
+def _admit(writer: Writer, node: exp.Expr) -> None:
     """Refuse a node that is not known to be faithful, and undo what sqlglot has assumed of it."""
     if node.key in writer.semantics.unfaithful:
         writer.refuse(node, f"`{_construct(writer, node)}`")
@@ -105,18 +105,18 @@ def _admit(writer: Writer, node: Any) -> None:
         writer.refuse(node, f"`{_construct(writer, node)}`")
 
 
-def _is_add_months(writer: Writer, node: Any) -> bool:
+def _is_add_months(writer: Writer, node: exp.Expr) -> bool:
     """sqlglot reads Redshift's as `dateadd`."""
     return writer.source[node.meta.get("start", 0) :][:10].lower() == "add_months"
 
 
-def _construct(writer: Writer, node: Any) -> str:
+def _construct(writer: Writer, node: exp.Expr) -> str:
     if isinstance(node, exp.Func):
         return str(node.sql(writer.grammar)).partition("(")[0][:40].lower()
     return " ".join(re.findall("[A-Z]+[a-z]*", type(node).__name__)).lower()
 
 
-def _translate_node(writer: Writer, node: Any) -> None:
+def _translate_node(writer: Writer, node: exp.Expr) -> None:
     call = node
     while isinstance(call, _AROUND_CALLS):
         call = call.this

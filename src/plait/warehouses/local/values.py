@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from decimal import Decimal
-from typing import Any
 
 from sqlglot import exp
 
@@ -10,7 +9,7 @@ from plait.warehouses.engine import WarehouseError
 from plait.warehouses.local.semantics import Quotient
 from plait.warehouses.local.writing import Writer, quoted, raw
 
-Rule = Callable[[Writer, Any], str | None]
+Rule = Callable[[Writer, exp.Expr], str | None]
 Type = exp.DataType.Type
 QUOTIENT = "DECIMAL(38,12)"  # Holds the quotient of decimals, whatever its real scale.
 _TEXT = "cast(v.a as varchar)"
@@ -23,21 +22,16 @@ _IS_NONSENSE = f"not regexp_matches(v.s, '\\d') and not regexp_full_match(trim(v
 _IS_NO_NUMBER = "regexp_matches(v.s, '(?i)[g-w][a-z]|[a-z][g-w]|abc') and not regexp_matches(v.s, '(?i)nan|inf|0x')"
 _MOMENTS = {Type.TIMESTAMP, Type.TIMESTAMPNTZ, Type.TIMESTAMPTZ, Type.TIMESTAMPLTZ, Type.DATETIME}
 _PLAIN_TYPES = {
-    Type.BOOLEAN: "BOOLEAN",
-    Type.DATE: "DATE",
-    Type.TIME: "TIME",
-    Type.DOUBLE: "DOUBLE",
-    Type.FLOAT: "FLOAT",
+    **{kind: kind.name for kind in (Type.BOOLEAN, Type.DATE, Type.TIME, Type.DOUBLE, Type.FLOAT)},
+    **dict.fromkeys((Type.TEXT, Type.VARCHAR, Type.NVARCHAR), "VARCHAR"),
+    **dict.fromkeys(_MOMENTS, "TIMESTAMP"),
+    **dict.fromkeys((Type.VARIANT, Type.OBJECT, Type.JSON), "JSON"),
 }
-_PLAIN_TYPES |= dict.fromkeys((Type.TEXT, Type.VARCHAR, Type.NVARCHAR), "VARCHAR") | dict.fromkeys(
-    _MOMENTS, "TIMESTAMP"
-)
-_PLAIN_TYPES |= dict.fromkeys((Type.VARIANT, Type.OBJECT, Type.JSON), "JSON")
 _NO_DECIMALS = {Type.NULL, Type.BOOLEAN, *exp.DataType.TEXT_TYPES, *exp.DataType.TEMPORAL_TYPES}
 _INTEGERS = {Type.TINYINT: "TINYINT", Type.SMALLINT: "SMALLINT", Type.INT: "INTEGER", Type.BIGINT: "BIGINT"}
 
 
-def duckdb_type(writer: Writer, kind: Any) -> str | None:
+def duckdb_type(writer: Writer, kind: exp.Expr) -> str | None:
     """Every timestamp is taken to be in the session's zone. None for a type whose values are not translated."""
     semantics, sizes = writer.semantics, [int(each.name) for each in kind.expressions if each.name.isdigit()]
     if kind.this in _INTEGERS:
@@ -54,7 +48,7 @@ def duckdb_type(writer: Writer, kind: Any) -> str | None:
     return _PLAIN_TYPES.get(kind.this)
 
 
-def cast(writer: Writer, node: Any) -> str:
+def cast(writer: Writer, node: exp.Expr) -> str:
     kind = node.args["to"]
     target = duckdb_type(writer, kind)
     if isinstance(node.this, exp.Null):
@@ -73,7 +67,7 @@ def cast(writer: Writer, node: Any) -> str:
     return converted(writer, node, node.this, target, is_lenient=bool(is_lenient))
 
 
-def converted(writer: Writer, node: Any, value: Any, target: str, *, is_lenient: bool = False) -> str:
+def converted(writer: Writer, node: exp.Expr, value: exp.Expr, target: str, *, is_lenient: bool = False) -> str:
     semantics = writer.semantics
     if target == "VARCHAR":
         return as_text(writer, node, value)
@@ -103,7 +97,7 @@ def converted(writer: Writer, node: Any, value: Any, target: str, *, is_lenient:
     return writer.let(f"case {' '.join(branches)} else cast(v.a as {target}) end", a=value)
 
 
-def as_text(writer: Writer, node: Any, value: Any) -> str:
+def as_text(writer: Writer, node: exp.Expr, value: exp.Expr) -> str:
     semantics = writer.semantics
     if isinstance(value, exp.Literal) and value.is_string:
         return writer.sql(value)
@@ -125,7 +119,9 @@ def _scale(value: str) -> str:
     return f"coalesce(try_cast(regexp_extract(typeof({value}), ',(\\d+)\\)$', 1) as integer), 0)"
 
 
-def _quotient(writer: Writer, node: Any, top: Any, bottom: Any, on_zero: str, of_integers: Quotient) -> str:
+def _quotient(
+    writer: Writer, node: exp.Expr, top: exp.Expr, bottom: exp.Expr, on_zero: str, of_integers: Quotient
+) -> str:
     """The sum and the products serve only for their types. With `coalesce`, a wide decimal would take away places."""
     semantics, both = writer.semantics, "(v.a + v.b + 0::bigint)"
     unsure = writer.stop(node, "This quotient, whose places depend on its types,")
@@ -158,14 +154,14 @@ def _quotient(writer: Writer, node: Any, top: Any, bottom: Any, on_zero: str, of
     return writer.let(f"cast_to_type({body}, {result})", a=top, b=bottom)
 
 
-def _is_rounded_off(node: Any) -> bool:
+def _is_rounded_off(node: exp.Expr) -> bool:
     """Whether the places on which engines may differ are dropped at once."""
     outer = node.find_ancestor(exp.Binary, exp.Func, exp.Select)
     places = outer.args.get("decimals") if isinstance(outer, exp.Round) else None
     return isinstance(outer, exp.Round) and (places is None or places.name in ("0", "1", "2", "3"))
 
 
-def _on_zero(writer: Writer, node: Any) -> str:
+def _on_zero(writer: Writer, node: exp.Expr) -> str:
     unsure = writer.stop(node, "A division by zero")
     if not writer.semantics.fails_on_zero:
         return unsure
@@ -173,42 +169,41 @@ def _on_zero(writer: Writer, node: Any) -> str:
     return f"case when {_IS_FLOAT.format('coalesce(v.a, v.b)')} then {unsure} else {failure} end"
 
 
-def divide(writer: Writer, node: Any) -> str:
+def divide(writer: Writer, node: exp.Expr) -> str:
     on_zero = "null" if isinstance(node, exp.SafeDivide) else _on_zero(writer, node)
     return _quotient(writer, node, node.this, node.expression, on_zero, writer.semantics.integer_division)
 
 
-def multiply(writer: Writer, node: Any) -> str | None:
+def multiply(writer: Writer, node: exp.Expr) -> str | None:
     if not writer.semantics.caps_products:
         return None
     is_finer = f"typeof(v.a) like 'DECIMAL%' and regexp_matches({_TEXT}, '\\.\\d{{12,}}[1-9]')"
     return writer.unless(node, node, is_finer, "A product with more than twelve places")
 
 
-def power(writer: Writer, node: Any) -> str:
+def power(writer: Writer, node: exp.Expr) -> str:
     return writer.unless(node, node, "not isfinite(v.a)", "A power that is no finite number")
 
 
-def whole_division(writer: Writer, node: Any) -> str:
+def whole_division(writer: Writer, node: exp.Expr) -> str:
     operation = "v.a % v.b" if isinstance(node, exp.Mod) else "cast(trunc(v.a // v.b) as bigint)"
     body = f"case when v.b = 0 and v.a is not null then {_on_zero(writer, node)} else {operation} end"
     return writer.let(body, a=node.this, b=node.expression)
 
 
-def average(writer: Writer, node: Any) -> str | None:
+def average(writer: Writer, node: exp.Expr) -> str | None:
     """`node` is the call with its `filter` and `over`, which the sum and the count both need."""
     parts = []
     for function in ("sum", "count"):
         whole = exp.Paren(this=node.copy())
-        call = whole.find(exp.Avg)
-        assert call is not None
+        call = next(whole.find_all(exp.Avg))
         call.replace(exp.Anonymous(this=function, expressions=[call.this]))
         whole.type = call.this.type if function == "sum" else exp.DataType.build("bigint")
         parts.append(whole)
     return _quotient(writer, node, parts[0], parts[1], "null", writer.semantics.integer_average)
 
 
-def choice(writer: Writer, node: Any) -> str | None:
+def choice(writer: Writer, node: exp.Expr) -> str | None:
     """Where no decimal of 38 digits holds every branch, DuckDB drops places, and warehouses drop whole digits."""
     if isinstance(node, exp.Greatest | exp.Least):
         comparison(writer, node)
@@ -228,7 +223,7 @@ def choice(writer: Writer, node: Any) -> str | None:
     return f"case when {is_wide} then {stop} else {writer.sql(node)} end"
 
 
-def rounding(writer: Writer, node: Any) -> None:
+def rounding(writer: Writer, node: exp.Expr) -> None:
     """Few halves have an exact float, and engines differ on which way the others go."""
     places = node.args.get("decimals")
     if node.args.get("truncate"):
@@ -240,12 +235,12 @@ def rounding(writer: Writer, node: Any) -> None:
     node.set("this", raw(writer.unless(node, node.this, condition, "Rounding a float's half"), node.this))
 
 
-def literal(writer: Writer, node: Any) -> str | None:
+def literal(writer: Writer, node: exp.Expr) -> str | None:
     if writer.semantics.trims_literals and not node.is_string and not node.is_int:
         plain = f"{Decimal(node.name):f}"
         return plain.rstrip("0").rstrip(".") if "." in plain else plain
     is_fraction = writer.semantics.float_literals and not node.is_string and not node.is_int
-    siblings = node.parent.iter_expressions() if is_fraction else ()
+    siblings = node.parent.iter_expressions() if is_fraction and node.parent else ()
     if not is_fraction or any(each.is_type(Type.DECIMAL, Type.BIGDECIMAL) for each in siblings if each is not node):
         return None
     return f"cast('{node.name}' as double)"
@@ -254,7 +249,7 @@ def literal(writer: Writer, node: Any) -> str | None:
 def guarded(construct: str, **conditions: str) -> Rule:
     """The function is left to sqlglot, unless one of these arguments meets its condition."""
 
-    def rule(writer: Writer, node: Any) -> None:
+    def rule(writer: Writer, node: exp.Expr) -> None:
         for name, condition in conditions.items():
             if (argument := node.args.get(name)) is not None:
                 node.set(name, raw(writer.unless(node, argument, condition, construct), argument))
@@ -262,7 +257,7 @@ def guarded(construct: str, **conditions: str) -> Rule:
     return rule
 
 
-def element(writer: Writer, node: Any) -> str | None:
+def element(writer: Writer, node: exp.Expr) -> str | None:
     [index] = node.expressions
     if node.args.get("safe"):
         return None
@@ -272,7 +267,7 @@ def element(writer: Writer, node: Any) -> str | None:
     return f"json_extract(to_json({writer.sql(node.this)}), {quoted(path)})"
 
 
-def to_number(writer: Writer, node: Any) -> str:
+def to_number(writer: Writer, node: exp.Expr) -> str:
     if node.args.get("format"):
         writer.refuse(node, "A number's format")
     digits, places = (node.args[name].name if node.args.get(name) else "" for name in ("precision", "scale"))
@@ -280,21 +275,21 @@ def to_number(writer: Writer, node: Any) -> str:
     return converted(writer, node, node.this, target, is_lenient=bool(node.args.get("safe")))
 
 
-def listing(writer: Writer, node: Any) -> str:
+def listing(writer: Writer, node: exp.Expr) -> str:
     """`node` is `listagg` with its `within group`, `filter` and `over`."""
-    call = node.find(exp.GroupConcat)
+    call = next(node.find_all(exp.GroupConcat))
     call.set("separator", call.args.get("separator") or exp.Literal.string(writer.semantics.list_separator))
     return f"coalesce({writer.sql(node)}, '')" if writer.semantics.empty_list_is_text else writer.sql(node)
 
 
-def collection(writer: Writer, node: Any) -> str | None:
+def collection(writer: Writer, node: exp.Expr) -> str | None:
     """`node` is `array_agg` with its `within group`, `filter` and `over`."""
     if not writer.semantics.empty_list_is_text:
         return None
     return f"list_filter(coalesce({writer.sql(node)}, []), lambda e: e is not null)"
 
 
-def at_extreme(writer: Writer, node: Any) -> None:
+def at_extreme(writer: Writer, node: exp.Expr) -> None:
     """DuckDB's `arg_max` passes over a row whose value is null."""
     if node.args.get("count"):
         writer.refuse(node, "A list of the greatest or least")
@@ -304,13 +299,13 @@ def at_extreme(writer: Writer, node: Any) -> None:
     node.replace(exp.Anonymous(this=name, expressions=[node.this, node.expression]))
 
 
-def json_part(writer: Writer, node: Any) -> str | None:
+def json_part(writer: Writer, node: exp.Expr) -> str | None:
     if not writer.semantics.hides_json_null:
         return None
     return writer.unless(node, node, f"{_TEXT} = 'null'", "JSON's null")
 
 
-def comparison(writer: Writer, node: Any) -> None:
+def comparison(writer: Writer, node: exp.Expr) -> None:
     """DuckDB would convert one side, and not as the warehouse does, if that does at all."""
     sides = [each for each in node.iter_expressions() if each.type]
     if any(each.is_type(Type.VARIANT, Type.JSON) or each.meta.get("is_json") for each in sides):
@@ -326,11 +321,10 @@ def comparison(writer: Writer, node: Any) -> None:
             side.replace(raw(writer.unless(node, side, "v.a like '% '", "Comparing text that ends in a blank"), side))
 
 
-def counted_if(writer: Writer, node: Any) -> str:
+def counted_if(writer: Writer, node: exp.Expr) -> str:
     """`node` is the call with its `filter` and `over`. DuckDB's own is null for no rows."""
     whole = exp.Paren(this=node.copy())
-    call = whole.find(exp.CountIf)
-    assert call is not None
+    call = next(whole.find_all(exp.CountIf))
     call.replace(exp.Count(this=exp.Case(ifs=[exp.If(this=call.this, true=exp.Literal.number(1))])))
     if writer.semantics.counts_none_as_null:
         return writer.unless(node, whole, "v.a = 0", "`count_if` where no row meets the condition")
