@@ -120,7 +120,7 @@ class Facts(Struct, array_like=True, gc=False):
     outputs: list[Output] = []
     gap: str = ""  # Why `outputs` may be incomplete.
     passes: list[str] = []  # Tables whose unknown columns `*` hands on.
-    steering: list[Origin] = []  # The columns that decide which rows there are: filters, joins and grouping.
+    indirect: list[Origin] = []  # The columns that decide which rows there are, in filters, joins and grouping.
     rows: str = ""  # A digest of how they do.
     reads: list[Read] = []
     findings: list[Finding] = []

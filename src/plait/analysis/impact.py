@@ -242,7 +242,7 @@ def _compare(
     entry.rows |= "config" in entry.causes and any(node.config.get(n) != before.config.get(n) for n in _ROW_SETTINGS)
     entry.rows |= any(parent.rows for parent in parents)
     pairs = list(zip(now, then, strict=False))
-    entry.rows |= any(ours.rows != theirs.rows or any(map(is_hit, ours.steering)) for ours, theirs in pairs)
+    entry.rows |= any(ours.rows != theirs.rows or any(map(is_hit, ours.indirect)) for ours, theirs in pairs)
     changed = {name for pair in pairs for name in _changed_columns(*pair, is_hit)}
     # A new value of a key, or of any column of a snapshot, adds or replaces rows.
     keys = str(node.config.get("unique_key") or "").lower()
@@ -273,4 +273,4 @@ def _reaches_test(analyzer: Analyzer, test: Node, parents: list[Reached], is_hit
     if facts.unchecked or facts.findings or query.rendered.uncertain or query.rendered.problems:
         return True
     counts_rows = str(test.config.get("fail_calc", "count(*)")) == "count(*)"
-    return any(map(is_hit, facts.steering + [each for out in facts.outputs if not counts_rows for each in out.origins]))
+    return any(map(is_hit, facts.indirect + [each for out in facts.outputs if not counts_rows for each in out.origins]))

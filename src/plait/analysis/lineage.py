@@ -50,7 +50,7 @@ def column_lineage(analyzer: Analyzer, keys: Collection[str]) -> dict[str, dict[
     lineage = {key: columns_of(analyzer, key) for key in analyzer.graph.order if key in analyzer.queries}
     for key in reversed(lineage):
         used = [origin for origins in lineage[key].values() for origin in origins]
-        for table, name in used + [origin for facts in analyzer.facts(key) for origin in facts.steering]:
+        for table, name in used + [origin for facts in analyzer.facts(key) for origin in facts.indirect]:
             if table in lineage and name not in lineage[table] and (passed := _passed(analyzer, table, name)):
                 lineage[table][name] = passed
     return lineage

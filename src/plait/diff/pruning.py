@@ -56,7 +56,7 @@ def can_differ(sql: str, dialect: Dialect, inputs: Mapping[tuple[str, ...], Inpu
             each.old_names != each.new_names or each.touched for name, each in tables.items() if name not in read_tables
         ):
             return True  # It is read in some way that was not understood.
-        used = [*facts.steering, *(origin for output in facts.outputs for origin in output.origins)]
+        used = [*facts.indirect, *(origin for output in facts.outputs for origin in output.origins)]
         if any(table not in tables or column.lower() in tables[table].touched for table, column in used):
             return True
     return (old.outputs, old.rows) != (new.outputs, new.rows)

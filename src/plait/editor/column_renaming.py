@@ -139,7 +139,7 @@ class _Renamer:
                 (key, "" if key in self.holders and each.lower() == name.lower() else each) for key, each in origins
             }
 
-        return [(masked(facts.steering), [masked(output.origins) for output in facts.outputs]) for facts in found]
+        return [(masked(facts.indirect), [masked(output.origins) for output in facts.outputs]) for facts in found]
 
     def _require_clear(self, node: Node) -> None:
         """A use of the old name must show as an error, and the new name must mean nothing yet."""

@@ -69,7 +69,7 @@ def _used(analyzer: Analyzer, model: Node, parent: Node) -> set[str] | None:
     """The parent's columns that the model reads. None if that is not known."""
     readings = list(analyzer.facts(model.unique_id))
     origins = [origin for facts in readings for output in facts.outputs for origin in output.origins]
-    origins += [origin for facts in readings for origin in facts.steering]
+    origins += [origin for facts in readings for origin in facts.indirect]
     used = {name.lower() for table, name in origins if table == parent.unique_id}
     return used if used and not any(facts.gap for facts in readings) else None
 

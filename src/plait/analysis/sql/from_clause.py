@@ -18,7 +18,7 @@ class QueryReader(Protocol):
     names: Names
     find_table: FindTable
     reads: list[Read]
-    steering: list[Value]
+    indirect: list[Value]
     used_ctes: list[Rows]
     open_pivot: Span | None
 
@@ -79,13 +79,13 @@ class FromClause:
             self._reshape(node, scope)
 
     def check_conditions(self) -> None:
-        self.resolver.steering += [self.resolver.value(condition, scope) for condition, scope in self._conditions]
+        self.resolver.indirect += [self.resolver.value(condition, scope) for condition, scope in self._conditions]
 
     def _join(self, join: exp.Join, scope: Scope) -> None:
         right = scope.inner()
         self.add(join.this, right)
-        steering = self.resolver.steering
-        steering.append(Value(formula=f"{join.method} {join.side} {join.kind}"))
+        indirect = self.resolver.indirect
+        indirect.append(Value(formula=f"{join.method} {join.side} {join.kind}"))
         using = [each.this if isinstance(each, exp.Column) else each for each in join.args.get("using") or ()]
         shared = [self.names.key(identifier) for identifier in using]
         if join.method == "NATURAL":
@@ -93,8 +93,8 @@ class FromClause:
         for side in (scope, right):
             alone = side.copy()
             alone.outer = None
-            steering += [self.names.bare(each, alone) for each in using if self.names.key(each) not in side.by_key]
-            steering += [column for key in shared for _, column in side.by_key.get(key, ())]
+            indirect += [self.names.bare(each, alone) for each in using if self.names.key(each) not in side.by_key]
+            indirect += [column for key in shared for _, column in side.by_key.get(key, ())]
         joined = scope.copy() if join.kind in ("SEMI", "ANTI") else scope
         joined.join(right, shared)
         self._conditions += [(each, joined.copy()) for key in ("on", "match_condition") if (each := join.args.get(key))]
@@ -115,13 +115,13 @@ class FromClause:
         """Rows with unknown columns, any of which may come from any column in scope."""
         before = scope.everything()
         inputs = combined("", [*before.columns, before.loose, Value(formula=repr(node))])
-        self.resolver.steering.append(inputs)
+        self.resolver.indirect.append(inputs)
         return Rows(gap=f"{what}, whose columns are unknown", passes=before.passes, loose=inputs)
 
     def _table(self, node: exp.Table) -> Rows:
         identifiers = node.parts
         if len(identifiers) == 1 and (cte := self.scope.ctes.get(self.names.key(node.this))) is not None:
-            self.resolver.steering.append(Value(formula=cte.label))
+            self.resolver.indirect.append(Value(formula=cte.label))
             self.resolver.used_ctes.append(cte)
             return cte
         parts = tuple(part.name for part in identifiers)
@@ -131,7 +131,7 @@ class FromClause:
             message = f"`{parts[0]}` is no CTE, and no table that Plait can find."
             self.names.report("doubtful-table", message, span(*identifiers), hint, severity="warning")
         self.resolver.reads.append(Read(parts, table.key, table.signature, *span(*identifiers)))
-        self.resolver.steering.append(Value(formula=table.key))
+        self.resolver.indirect.append(Value(formula=table.key))
         return Rows([stored(table.key, name) for name in table.names], table.gap, (table.key,), label=table.label)
 
     def _derived(self, node: exp.Expr, name: str, scope: Scope) -> Rows:
@@ -155,7 +155,7 @@ class FromClause:
     def _values(self, node: exp.Expr, scope: Scope) -> Rows:
         rows = [row.expressions if isinstance(row, exp.Tuple) else [row] for row in node.expressions]
         stem, first = self.names.rules.values_column
-        self.resolver.steering.append(Value(formula=f"{len(rows)} rows"))
+        self.resolver.indirect.append(Value(formula=f"{len(rows)} rows"))
         return Rows(
             [
                 combined(f"{stem}{number}", [self.resolver.value(cell, scope) for cell in cells])
@@ -168,7 +168,7 @@ class FromClause:
         is_series, is_unnest = isinstance(call, exp.GenerateSeries), isinstance(call, exp.Unnest)
         # Other functions take options, such as `header = true`, that look like columns.
         value = self.resolver.value(call, scope) if is_series or is_unnest else self.resolver.loosely(call, scope)
-        self.resolver.steering.append(value)
+        self.resolver.indirect.append(value)
         count = len(call.expressions) if is_unnest else 1
         listed = node.args["alias"].columns if node.args.get("alias") else []
         own = "unnest" if is_unnest else "range" if call.args.get("is_end_exclusive") else "generate_series"

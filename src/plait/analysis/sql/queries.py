@@ -40,7 +40,7 @@ class Resolver:
         self.find_table = find_table
         self.names = Names(rules)
         self.reads: list[Read] = []
-        self.steering: list[Value] = []
+        self.indirect: list[Value] = []
         self.used_ctes: list[Rows] = []  # By the CTE that is being read or, outside any, by the query.
         self.open_pivot: Span | None = None
         self._kinds: dict[type, bool] = {}  # Of the nodes met so far, and whether `_whole` may know better.
@@ -48,13 +48,13 @@ class Resolver:
 
     def facts(self, tree: exp.Expr) -> Facts:
         rows = self.result(tree, Scope(self.rules))
-        steering = combined("", [*self.steering, rows.loose])
+        indirect = combined("", [*self.indirect, rows.loose])
         return Facts(
             outputs=[Output(each.name, sorted(each.origins), digest(each.formula), each.type) for each in rows.columns],
             gap=rows.gap,
             passes=list(rows.passes),
-            steering=sorted(steering.origins),
-            rows=steering.formula,
+            indirect=sorted(indirect.origins),
+            rows=indirect.formula,
             reads=self.reads,
             lists=rows.lists,
             findings=sorted(self._findings(), key=lambda finding: finding.start),
@@ -146,9 +146,9 @@ class Resolver:
         rows = self.query(first, outer)
         for node in reversed(chain):
             rows = unions.merge(self.names, self.sql, node, rows, self.query(node.expression, outer))
-            self.steering.append(Value(formula=f"{node.key} {node.args.get('distinct')}"))
+            self.indirect.append(Value(formula=f"{node.key} {node.args.get('distinct')}"))
             if node.args.get("distinct") or not isinstance(node, exp.Union):
-                self.steering += rows.columns
+                self.indirect += rows.columns
         return self._modified(top, rows, outer)
 
     def _modified(self, node: exp.Expr, rows: Rows, outer: Scope) -> Rows:
@@ -156,7 +156,7 @@ class Resolver:
         if node.args.get("order") or node.args.get("limit"):
             scope = outer.inner()
             scope.add("", rows)
-            self.steering += [self.loosely(each, scope) for name in ("order", "limit") if (each := node.args.get(name))]
+            self.indirect += [self.loosely(each, scope) for name in ("order", "limit") if (each := node.args.get(name))]
         return rows
 
     def _select(self, node: exp.Expr, outer: Scope) -> Rows:
@@ -172,7 +172,7 @@ class Resolver:
             check_grouping(self.names, node, self._kinds.keys())
         rows.lists += (_list_span(self.sql, node),)
         tables.check_conditions()
-        self.steering += [
+        self.indirect += [
             self.value(each, scope) for name in ("where", "limit", "offset") if (each := clauses.get(name))
         ]
         scope.aliases.update({self.rules.key(column.name): column for column in rows.columns})
@@ -183,7 +183,7 @@ class Resolver:
                 scope.is_ordering = name in _ORDERINGS or name == "distinct"
                 values = [self.value(each, scope) for each in (clause if isinstance(clause, list) else [clause])]
                 if name not in _ORDERINGS or clauses.get("limit") or clauses.get("distinct"):
-                    self.steering += values + _listed_by(clause, rows.columns)
+                    self.indirect += values + _listed_by(clause, rows.columns)
         return rows
 
     # The select list
@@ -201,7 +201,7 @@ class Resolver:
             if type(body) in _CASTS and (wanted := body.args.get("to")):
                 value = Value("", value.origins, value.formula, self.to_sql(wanted))
             if isinstance(body, _ROW_MAKERS):
-                self.steering.append(value)
+                self.indirect.append(value)
             if gap := self._expansion(item, body):
                 parts.append(Rows(gap=gap, loose=value))
             elif isinstance(item, exp.Alias | exp.Aliases):
