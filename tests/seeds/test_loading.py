@@ -47,6 +47,17 @@ def test_both_engines_store_the_same_values(any_project):
     assert {"_message": "INSERT 3", "code": "INSERT", "rows_affected": 3} in responses
 
 
+def test_long_quotients_can_be_multiplied(any_project):
+    any_project.write(
+        {
+            "seeds/rates.csv": f"rate,share\n0.{'6' * 19}7,0.{'3' * 40}\n",
+            "models/squares.sql": "select rate * rate * 9 as a, share * share * 9 as b from {{ ref('rates') }}",
+        }
+    )
+    any_project.run("build")
+    assert [round(value, 9) for value in any_project.sql("select * from squares")[0]] == [4, 1]
+
+
 def test_large_files(any_project):
     count = 30_000
     notes = ['""', "plain", '"a, ""b"""', '"two\nlines"']

@@ -10,6 +10,7 @@ from plait.seeds.notation import Kind, Notation, Shortcut, matcher, unchanged_if
 
 MAX_PRECISION = 38  # The widest decimal that all engines have.
 _DOUBLE_DIGITS = 15  # Any decimal of this many digits survives a double.
+_MAX_EXACT_SCALE = 18  # No currency divides further than ether does. A longer fraction is a quotient, cut off.
 _PRINTED_DOUBLE_DIGITS = 17
 _PRINTED_DOUBLE_PROOF = 100  # This many long cells that all survive show that a program printed them from doubles.
 
@@ -98,7 +99,11 @@ def measure(values: list[str]) -> Size | None:
         return Size("double", digits=digits, reach=next((n for n in (3, 7) if largest < n), _DOUBLE_DIGITS - 1))
     if finite:
         scale = max(0, *(-int(number.as_tuple().exponent) for number in numbers))
-        if max(0, *(number.adjusted() + 1 for number in numbers if number)) + scale <= MAX_PRECISION:
+        magnitudes = [number.adjusted() + 1 for number in numbers if number]
+        # A decimal with so many places could not be multiplied by another, whose places add to its own.
+        if scale > _MAX_EXACT_SCALE and -MAX_PRECISION < min(magnitudes) <= max(magnitudes) <= _DOUBLE_DIGITS:
+            return Size("double")
+        if max(0, *magnitudes) + scale <= MAX_PRECISION:
             return Size("decimal", scale)
     return None
 
