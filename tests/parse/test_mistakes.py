@@ -94,3 +94,9 @@ def test_a_macro_that_is_defined_twice_names_both_places(project):
     project.write(dict.fromkeys(("macros/a.sql", "macros/b.sql"), "\n{% macro tax() %}1{% endmacro %}"))
     said = project.fail("parse")
     assert "error[duplicate-macro]" in said and "macros/a.sql:2" in said and "macros/b.sql:2" in said
+
+
+def test_a_property_file_with_its_ending_in_capitals_is_located_like_any_other(project):
+    test = "models:\n  - name: a\n    data_tests:\n      - not_null: {arguments: {column_name: nope}}"
+    project.write({"models/a.sql": "select 1 as n", "models/s.YML": test})
+    assert "--> models/s.YML:4" in project.fail("build")

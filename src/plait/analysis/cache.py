@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from plait.analysis.facts import Columns, Facts, FindTable, Verdict, digest
-from plait.analysis.seeds import open_seed, path_of, seed_columns
+from plait.analysis.seeds import open_seed, seed_columns
 from plait.files.caches import read_cache, write_cache
 from plait.manifest.nodes import Node
 from plait.parse.caching.cache import installation
@@ -99,7 +99,7 @@ class FactCache:
 
     def seed_columns(self, node: Node) -> Columns:
         """Typing a large seed takes seconds."""
-        seeds, slot, status = self._stored.seeds, f"{node.unique_id} file", os.stat(path_of(node))
+        seeds, slot, status = self._stored.seeds, f"{node.unique_id} file", os.stat(node.seed_path)
         stamp = digest(repr((status.st_ctime_ns, status.st_size, node.config)))
         if slot not in seeds or seeds[slot][0] != stamp:
             with open_seed(node) as seed:

@@ -10,7 +10,6 @@ from plait.analysis.checks.hooks import HookCheck
 from plait.analysis.checks.queries import Coverage, check_query, with_ephemeral_parents
 from plait.analysis.checks.repeats import Repeat, find_repeats
 from plait.analysis.facts import Table
-from plait.analysis.hooks import own_hooks
 from plait.diagnostics import Diagnostic
 from plait.manifest.nodes import Node
 from plait.manifest.semantic import SEMANTIC_TYPES
@@ -93,7 +92,7 @@ def _findings(analyzer: Analyzer, node: Node, coverage: Coverage) -> Iterator[Di
     session, key = analyzer.session, node.unique_id
     if node.resource_type in ("seed", "source"):
         coverage.counts = False
-        coverage.hooks += ["a seed, whose hooks only a build runs"] * bool(own_hooks(node))
+        coverage.hooks += ["a seed, whose hooks only a build runs"] * bool(node.hook_texts())
         # A source's YAML is read against the warehouse only by its tests: a project may declare thousands.
         if node.columns and node.resource_type == "seed":
             yield from columns.described_columns(session, node, analyzer.table(key))

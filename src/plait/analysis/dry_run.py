@@ -14,7 +14,7 @@ from msgspec import Struct, structs
 from plait.analysis.binding import Binder, Probe
 from plait.analysis.cache import FactCache
 from plait.analysis.connections import OptionalAccess, Unreachable
-from plait.analysis.hooks import Hooks, own_hooks
+from plait.analysis.hooks import Hooks
 from plait.analysis.renderings import Renderings
 from plait.analysis.seeds import rows_query
 from plait.analysis.stubs import with_stubs
@@ -175,7 +175,7 @@ class DryRun:
             compiled = self.compiler.compile(node)
             state.compiled = kept = compiled.kept
             is_plain = warnings == self._output.warnings and not state.any_uncertainty
-            if own_hooks(node):
+            if node.hook_texts():
                 state.context = compiled.context
             elif earlier and is_plain and len(kept.rendering.answers) == state.asked_for_this:
                 earlier.keep(node, this_exists, compiled.context, kept.rendering)

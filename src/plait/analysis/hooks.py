@@ -1,11 +1,9 @@
 """What hooks, headers and functions may do in a build. `check` runs none of them, and so goes by their text."""
 
 import re
-from collections.abc import Iterable
 from functools import cached_property
 
 from plait.analysis.facts import words_of
-from plait.context.names.config import HOOKS
 from plait.graph.dag import reach
 from plait.manifest.nodes import Manifest, Node
 
@@ -45,7 +43,7 @@ class Hooks:
         """A node's hooks, or a start or end hook itself, and the macros that they lead to."""
         if node.resource_type == "operation":
             return self._with_macros(node, [node.raw_code])
-        return self._with_macros(node, own_hooks(node))
+        return self._with_macros(node, node.hook_texts())
 
     @cached_property
     def _starting(self) -> list[str]:
@@ -88,17 +86,13 @@ class Hooks:
 
     def may_alter(self, node: Node, word: str = "") -> bool:
         """Whether a post-hook may change the node's table, in a text that has this word."""
-        texts = self._with_macros(node, own_hooks(node, ["post-hook"]))
+        texts = self._with_macros(node, node.hook_texts(["post-hook"]))
         return any(_ALTERS.search(text) and word in text.lower() for text in texts)
 
     def may_fill_graph_for(self, node: Node) -> bool:
         """Some packages' start hooks leave data in `graph` for their macros."""
-        texts = self._with_macros(node, [node.raw_code, *own_hooks(node)])
+        texts = self._with_macros(node, [node.raw_code, *node.hook_texts()])
         return any(map(_WRITES_GRAPH.search, self._starting)) and any("graph" in text for text in texts)
-
-
-def own_hooks(node: Node, kinds: Iterable[str] = HOOKS) -> list[str]:
-    return [] if node.is_ephemeral else [hook["sql"] for kind in kinds for hook in node.config.get(kind) or ()]
 
 
 def _made_words(texts: set[str]) -> set[str]:

@@ -1,6 +1,5 @@
 """A seed that may not be loaded yet: its columns, and its rows for a template's query."""
 
-import os
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -14,14 +13,10 @@ if TYPE_CHECKING:
 MOST_ROWS_INLINED = 1000
 
 
-def path_of(node: Node) -> str:
-    return os.path.join(node.extras["root_path"], node.original_file_path)
-
-
 def open_seed(node: Node) -> "Seed":
     from plait.seeds import read_seed
 
-    return read_seed(path_of(node), node.file, node.config)
+    return read_seed(node.seed_path, node.file, node.config)
 
 
 def seed_columns(dialect: Dialect, node: Node, seed: "Seed") -> list[tuple[str, str]]:

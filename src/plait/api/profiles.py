@@ -96,9 +96,7 @@ def profile_nodes(invocation: Invocation, nodes: Sequence[Node]) -> Profiles:
 def _profile(invocation: Invocation, node: Node) -> Profile:
     session = invocation.session
     context = Context(session, node)
-    relation = session.relation_of(node)
-    if node.resource_type == "source" and session.engine.source_relation:
-        relation = session.engine.source_relation(node, relation)
+    relation = session.source_relation(node) if node.resource_type == "source" else session.relation_of(node)
     columns = [profiled(context, at, column) for at, column in enumerate(columns_of(context, relation), 1)]
     if not columns:
         raise not_built(relation)

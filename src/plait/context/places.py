@@ -15,7 +15,7 @@ from plait.templating.source import Source
 
 def source_of(project: LoadedProject, node: Node) -> Source:
     """A node's own template."""
-    if node.file.endswith((".yml", ".yaml")):
+    if node.is_in_yaml:
         # A generic test's code ends with its config, which was applied when the YAML was read.
         text = node.raw_code.partition("{{ config(")[0] if node.generic_test else node.raw_code
         return Source(text, node.file, package=node.package_name, locate=lambda: place_of(project, node))
@@ -24,7 +24,7 @@ def source_of(project: LoadedProject, node: Node) -> Source:
 
 def place_of(project: LoadedProject, node: Node, *keys: object) -> Place:
     """A node's first line or, if YAML defines it, its entry there, narrowed by `keys`."""
-    if node.file.endswith((".yml", ".yaml")):
+    if node.is_in_yaml:
         return _yaml_place(project, node.file, *node.yaml_keys, *keys)
     return (node.raw_code and Source(node.raw_code, node.file, node.line).place()) or Place(node.file, 1)
 

@@ -5,7 +5,6 @@ import re
 from msgspec import structs
 
 from plait.context.context import Context
-from plait.diff.state_version import own_macros
 from plait.diff.versions import Version, writing_statements
 from plait.graph.dag import reach
 from plait.graph.mentions import macros_named
@@ -22,7 +21,7 @@ class Reach:
     def __init__(self, old: Version, new: Version) -> None:
         self._old, self._new = old, new
         self._reaches_all = _shared(old) != _shared(new)
-        macros = own_macros(new.session.manifest)
+        macros = new.session.manifest.own_macros()
         callers: dict[str, list[str]] = {}
         for key, macro in macros.items():
             for callee in macro.depends_on.macros:
@@ -62,7 +61,7 @@ class Reach:
 
 def _shared(version: Version) -> object:
     project = version.session.project
-    macros = {key: macro.macro_sql for key, macro in own_macros(version.session.manifest).items()}
+    macros = {key: macro.macro_sql for key, macro in version.session.manifest.own_macros().items()}
     settings = {name: [each.settings.get(key) for key in _SHARED_SETTINGS] for name, each in project.packages.items()}
     # As text, because 1 and true are equal in Python, and so are two mappings in another order.
     return macros, repr(settings), project.vars_file and project.vars_file.text

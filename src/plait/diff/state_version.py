@@ -12,13 +12,7 @@ from plait.context.session import Session
 from plait.diff.versions import Version
 from plait.graph.changes import Changes
 from plait.manifest.lookup import Lookup
-from plait.manifest.nodes import MacroDefinition, Manifest, Node
-
-
-def own_macros(manifest: Manifest) -> dict[str, MacroDefinition]:
-    """Those of the project and its packages."""
-    built_in = ("dbt", "plait", f"dbt_{manifest.adapter_type}")
-    return {key: macro for key, macro in manifest.macros.items() if macro.package_name not in built_in}
+from plait.manifest.nodes import Manifest, Node
 
 
 def state_version(session: Session, state: Manifest, with_other_vars: Collection[str]) -> Version:
@@ -35,7 +29,7 @@ def state_version(session: Session, state: Manifest, with_other_vars: Collection
             nodes[key] = structs.replace(node, database=place.database, schema=place.schema, config=config)
         else:
             nodes[key] = _placed(node, now, is_configured_alike=key not in reconfigured)
-    macros = own_macros(state)
+    macros = state.own_macros()
     manifest = Manifest(project_name=today.project_name, adapter_type=today.adapter_type, nodes=nodes, macros=macros)
     lookup = Lookup(nodes.values(), today.project_name)
     registry = make_registry(session.project, macros.values())
@@ -61,7 +55,7 @@ def _is_same_seed(old: Node, new: Node | None, state: Manifest) -> bool:
         return True
     # A large seed has no checksum, so it must be the very file that the state saw, untouched since.
     with suppress(OSError, ValueError):
-        changed_at = os.path.getctime(os.path.join(new.extras["root_path"], new.original_file_path))
+        changed_at = os.path.getctime(new.seed_path)
         is_older = changed_at < datetime.fromisoformat(state.generated_at).timestamp()
         return is_older and old.extras.get("root_path") == new.extras["root_path"]
     return False

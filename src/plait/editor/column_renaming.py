@@ -17,7 +17,7 @@ from plait.diagnostics import Place, PlaitError
 from plait.editor import columns
 from plait.editor.column_settings import Edits, Properties, config_naming, in_config_calls, semantic_expressions
 from plait.editor.equivalence import counterparts, refusal, require_no_new, require_same_sql, respelling
-from plait.editor.snapshot import Snapshot, is_yaml, span_in, start_of
+from plait.editor.snapshot import Snapshot, span_in, start_of
 from plait.editor.workspace import Workspace, findings
 from plait.files.changes import Change, Span, edited
 from plait.manifest.nodes import Node
@@ -85,7 +85,7 @@ class _Renamer:
             is_reader = not self.holders.isdisjoint(node.depends_on.nodes)
             if is_reader:
                 self._require_clear(node)
-            if node is self.model or (is_reader and node.raw_code and not is_yaml(node.file)):
+            if node is self.model or (is_reader and node.raw_code and not node.is_in_yaml):
                 edits = defining if node is self.model else self._following(node)
                 change.edits |= edits
                 change.notes += self._in_other_branches(node, edits)

@@ -8,8 +8,9 @@ from typing import Any
 from plait.diagnostics import Place
 from plait.editor import columns, symbols
 from plait.editor.equivalence import refusal
-from plait.editor.snapshot import Snapshot, is_yaml
+from plait.editor.snapshot import Snapshot
 from plait.files.changes import Span
+from plait.files.paths import is_yaml
 from plait.manifest.details import SemanticModel
 from plait.manifest.nodes import Node
 from plait.parse.reading import project_files

@@ -11,9 +11,10 @@ from plait.analysis.facts import Origin, folded
 from plait.analysis.lineage import columns_of
 from plait.analysis.sql.scopes import Scope, Value
 from plait.context.places import property_place
-from plait.editor.snapshot import Snapshot, is_yaml, start_of
+from plait.editor.snapshot import Snapshot, start_of
 from plait.editor.symbols import resolve
 from plait.files.changes import Span
+from plait.files.paths import is_yaml
 from plait.manifest.nodes import DependsOn, Node
 from plait.warehouses.statements import tokens
 from plait.workbench.jinja_names import names_in_template, without_jinja

@@ -9,7 +9,8 @@ from typing import Literal
 from msgspec import Struct
 
 from plait.editor import columns, symbols
-from plait.editor.snapshot import Snapshot, is_settings, is_yaml, start_of
+from plait.editor.snapshot import Snapshot, is_settings, start_of
+from plait.files.paths import is_yaml
 from plait.manifest.nodes import REFERABLE
 from plait.parse.configs.keys import known_keys
 from plait.templating.macros import Macro

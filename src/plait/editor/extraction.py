@@ -10,9 +10,10 @@ from sqlglot import exp
 
 from plait.editor import columns, symbols
 from plait.editor.equivalence import counterparts, refusal, require_same_sql
-from plait.editor.snapshot import Snapshot, is_yaml
+from plait.editor.snapshot import Snapshot
 from plait.editor.workspace import Workspace
 from plait.files.changes import Change, Span
+from plait.files.paths import is_yaml
 from plait.project.package import PROJECT_FILE
 from plait.templating.syntax.scanner import has_jinja
 from plait.workbench.jinja_names import without_jinja

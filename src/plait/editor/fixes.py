@@ -4,8 +4,9 @@ import re
 
 from plait.diagnostics import Diagnostic
 from plait.editor.columns import spelt
-from plait.editor.snapshot import is_yaml, span_in
+from plait.editor.snapshot import span_in
 from plait.files.changes import Change, Span
+from plait.files.paths import is_yaml
 
 _QUOTED = re.compile(r"`([^`]+)`")
 _GUESSES = re.compile(r"Did you mean (`[^`]+`(?: or `[^`]+`)*)\?")

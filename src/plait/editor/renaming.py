@@ -9,9 +9,10 @@ from plait.diagnostics import Place, did_you_mean, error
 from plait.editor import columns, symbols
 from plait.editor.column_renaming import rename_column
 from plait.editor.equivalence import counterparts, refusal, require_no_new, require_same_sql, respelling
-from plait.editor.snapshot import Snapshot, is_yaml
+from plait.editor.snapshot import Snapshot
 from plait.editor.workspace import Workspace, findings
 from plait.files.changes import Change, Span
+from plait.files.paths import is_yaml
 from plait.manifest.nodes import Node
 from plait.project.package import PROJECT_FILE
 from plait.templating.macros import Macro

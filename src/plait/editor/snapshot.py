@@ -9,6 +9,7 @@ from plait.context.output import OutputSink
 from plait.diagnostics import Diagnostic, Place, PlaitError
 from plait.editor.analyzer import EditorAnalyzer
 from plait.files.changes import Span
+from plait.files.paths import is_yaml
 from plait.files.text import read_text
 from plait.files.unsaved import Texts, reading_unsaved
 from plait.graph.dag import Graph
@@ -17,10 +18,6 @@ from plait.parse.reading import project_files
 from plait.project.package import PROJECT_FILE
 
 _SETTINGS = (PROJECT_FILE, "vars.yml")
-
-
-def is_yaml(path: str) -> bool:
-    return path.lower().endswith((".yml", ".yaml"))
 
 
 def is_settings(path: str) -> bool:

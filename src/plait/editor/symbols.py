@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from plait.context.names.table import find_doc
 from plait.context.places import place_of
 from plait.diagnostics import Place, PlaitError
-from plait.editor.snapshot import Snapshot, is_settings, is_yaml
+from plait.editor.snapshot import Snapshot, is_settings
 from plait.files.changes import Span
+from plait.files.paths import is_yaml
 from plait.manifest.nodes import DocBlock, Node, Ref
 from plait.templating.macros import Macro
 from plait.workbench.jinja_names import Name, names_in_code, names_in_template
@@ -72,7 +73,7 @@ def definitions(snapshot: Snapshot, symbol: Symbol) -> list[Span]:
     """The one that counts comes first."""
     project = snapshot.session.project
     if isinstance(symbol, Node):
-        place = place_of(project, symbol, "name") if is_yaml(symbol.file) else Place(symbol.file, symbol.line)
+        place = place_of(project, symbol, "name") if symbol.is_in_yaml else Place(symbol.file, symbol.line)
         return [snapshot.span_of(place)]
     if isinstance(symbol, Macro):
         macros = dict.fromkeys([implementation(snapshot, symbol), symbol])

@@ -11,8 +11,9 @@ from plait.api.running import run_command, run_inline
 from plait.context.places import place_of, property_file, property_place
 from plait.diagnostics import PlaitError, error
 from plait.editor import columns
-from plait.editor.snapshot import Snapshot, is_yaml
+from plait.editor.snapshot import Snapshot
 from plait.editor.workspace import Workspace
+from plait.files.paths import is_yaml
 from plait.files.unsaved import reading_unsaved
 from plait.manifest.nodes import Node
 from plait.run.results import RunResults

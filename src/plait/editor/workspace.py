@@ -15,8 +15,9 @@ from plait.api.secrets import Scrubber
 from plait.context.output import ignore
 from plait.context.places import property_file
 from plait.diagnostics import Diagnostic, Place, PlaitError
-from plait.editor.snapshot import Snapshot, is_yaml
+from plait.editor.snapshot import Snapshot
 from plait.files.changes import LINE_END, Change
+from plait.files.paths import is_yaml
 from plait.files.unsaved import Texts, reading_unsaved
 from plait.manifest.nodes import Node
 from plait.parse.parser import Parser

@@ -17,8 +17,7 @@ class Entry:
 
     def __init__(self, draft: Draft, session: Session, node: Node) -> None:
         self._draft, self._dialect, self.node = draft, session.dialect, node
-        is_own_file = node.file.endswith((".yml", ".yaml"))
-        self.path = node.file if is_own_file else property_file(session.project, node)
+        self.path = node.file if node.is_in_yaml else property_file(session.project, node)
         self.keys: Keys = node.yaml_keys[:4] if node.resource_type == "source" else node.yaml_keys[:2]
         self.written = self._find(self.keys)
         self.columns = self._columns(self.written)  # Those that can be added to.

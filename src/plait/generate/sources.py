@@ -26,8 +26,7 @@ def add_source(
 ) -> None:
     """A source that the project has for this schema is added to, in the file where it is."""
     dialect, manifest = session.dialect, session.manifest
-    everything = [*manifest.nodes.values(), *(node for copies in manifest.disabled.values() for node in copies)]
-    sources = [node for node in everything if node.resource_type == "source"]
+    sources = [node for node in manifest.with_disabled() if node.resource_type == "source"]
     home = ((database or "").lower(), schema.lower())
     here = [node for node in sources if ((node.database or "").lower(), (node.schema or "").lower()) == home]
     own = [node for node in here if node.package_name == manifest.project_name and name in (None, node.source_name)]

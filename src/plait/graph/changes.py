@@ -132,14 +132,9 @@ class Changes:
 
     @cached_property
     def _changed_macros(self) -> set[str]:
-        """With every macro that calls one. Built-ins are left out, because each tool has its own text for them."""
-        built_in = {"dbt", "plait", *(f"dbt_{adapter}" for adapter in (self.old.adapter_type, self.new.adapter_type))}
+        """With every macro that calls one."""
         old, new = (
-            {
-                key: _text(macro.macro_sql)
-                for key, macro in manifest.macros.items()
-                if macro.package_name not in built_in
-            }
+            {key: _text(macro.macro_sql) for key, macro in manifest.own_macros().items()}
             for manifest in (self.old, self.new)
         )
         return self._with_callers({key for key in old.keys() | new.keys() if old.get(key) != new.get(key)})

@@ -14,7 +14,7 @@ from pygls.io_ import StdoutWriter, run
 from plait.editor import completion, extraction, navigation, renaming, warehouse
 from plait.editor.fixes import fixes
 from plait.editor.hover import hover
-from plait.editor.snapshot import is_yaml
+from plait.files.paths import is_yaml
 from plait.lsp import commands
 from plait.lsp.server import Cursor, Server
 

@@ -54,16 +54,12 @@ class Lookup:
 
     def source_at(self, node: Node) -> Node | None:
         """The source that names the same table as this node."""
-        return self._sources_by_table.get(_table(node))
+        return self._sources_by_table.get(node.table_key)
 
     @cached_property
     def _sources_by_table(self) -> dict[str, Node]:
         sources = [node for (kind, _), nodes in self._by_name.items() if kind == "source" for node in nodes]
-        return {_table(node): node for node in sources if "external_location" not in node.config["meta"]}
+        return {node.table_key: node for node in sources if "external_location" not in node.config["meta"]}
 
     def names(self, kind: str) -> list[str]:
         return [name for known_kind, name in self._by_name if known_kind == kind]
-
-
-def _table(node: Node) -> str:
-    return f"{node.database}.{node.schema}.{node.alias}".lower()

@@ -1,11 +1,12 @@
 """The members of a project's graph. Nothing changes them once parsing has ended, so they share equal values."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from msgspec import Struct, field
 
 from plait.diagnostics import Diagnostic
+from plait.files.paths import is_yaml
 from plait.manifest.details import Details, GenericTest, SourceTable
 
 T = TypeVar("T")
@@ -102,6 +103,24 @@ class Node(Struct, kw_only=True, omit_defaults=True, gc=False):
         return bool((self.config.get("contract") or {}).get("enforced"))
 
     @property
+    def is_in_yaml(self) -> bool:
+        """Whether an entry of a property file defines it, and no file of its own."""
+        return is_yaml(self.file)
+
+    @property
+    def seed_path(self) -> str:
+        return self.seed_path
+
+    @property
+    def table_key(self) -> str:
+        """Equal for nodes that name the same table."""
+        return f"{self.database}.{self.schema}.{self.alias}".lower()
+
+    def hook_texts(self, kinds: Iterable[str] = ("pre-hook", "post-hook")) -> list[str]:
+        """The templates of the hooks that run around its build."""
+        return [] if self.is_ephemeral else [hook["sql"] for kind in kinds for hook in self.config.get(kind) or ()]
+
+    @property
     def generic_test(self) -> GenericTest | None:
         return self.details if type(self.details) is GenericTest else None
 
@@ -190,3 +209,11 @@ class Manifest(Struct, kw_only=True):
 
     def of_type(self, *resource_types: str) -> list[Node]:
         return [node for node in self.nodes.values() if node.resource_type in resource_types]
+
+    def with_disabled(self) -> list[Node]:
+        return [*self.nodes.values(), *(node for copies in self.disabled.values() for node in copies)]
+
+    def own_macros(self) -> dict[str, MacroDefinition]:
+        """Those of the project and its packages. Each tool has its own text for the built-in ones."""
+        built_in = ("dbt", "plait", f"dbt_{self.adapter_type}")
+        return {key: macro for key, macro in self.macros.items() if macro.package_name not in built_in}

@@ -3,7 +3,6 @@
 A bare text function would fail on the dates. Only after a cast would the model get a wrong value.
 """
 
-import os
 import re
 import threading
 from contextlib import suppress
@@ -44,6 +43,6 @@ class StaleSeeds:
 
 
 def _may_have_local_dates(seed: Node) -> bool:
-    with suppress(OSError), open(os.path.join(seed.extras["root_path"], seed.original_file_path), "rb") as file:
+    with suppress(OSError), open(seed.seed_path, "rb") as file:
         return re.search(_LOCAL_DATE, file.read(_HEAD_BYTES)) is not None
     return False

@@ -31,9 +31,9 @@ def variables(session: Session, numbers: Mapping[str, int], macros: MacroPages) 
             settings[name].setdefault(place, {"value": value, "place": place, "scope": package})
 
     readers: dict[str, set[str]] = defaultdict(set)  # The unique ids of nodes and macros.
-    for node in (*manifest.nodes.values(), *(node for each in manifest.disabled.values() for node in each)):
-        if node.unique_id in numbers or not node.file.endswith((".yml", ".yaml")):  # The line stands for any other.
-            written = [node.raw_code, node.unrendered_config, node.config.get("pre-hook"), node.config.get("post-hook")]
+    for node in manifest.with_disabled():
+        if node.unique_id in numbers or not node.is_in_yaml:  # The line stands for any other.
+            written = [node.raw_code, node.unrendered_config, node.hook_texts()]
             for name in {*node.vars, *_named_in(_strings(written))}:
                 readers[name].add(node.unique_id)
     for key, macro in manifest.macros.items():

@@ -92,7 +92,7 @@ def _in_tree(package: Package, node: Node) -> Iterator[tuple[str, Place]]:
 
 
 def _in_properties(project: LoadedProject, node: Node) -> Iterator[tuple[str, Place]]:
-    path = property_file(project, node) or (node.file if node.file.endswith((".yml", ".yaml")) else None)
+    path = property_file(project, node) or (node.file if node.is_in_yaml else None)
     if path is None:
         return
     file = YamlFile.read(os.path.join(project.root_dir, path), path)

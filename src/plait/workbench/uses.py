@@ -60,10 +60,9 @@ class Uses:
         for macro in self.macros:
             source = Source(macro.macro_sql, macro.file, macro.line, f"in macro {macro.name}")
             yield from ((macro, tag, tag.text) for tag in _tags(source)[1:])
-        for node in (*manifest.nodes.values(), *(node for each in manifest.disabled.values() for node in each)):
-            is_inline = node.file.endswith((".yml", ".yaml"))
+        for node in manifest.with_disabled():
             for tag in _tags(Source(node.raw_code, node.file, node.line)) if node.language == "sql" else ():
-                yield node, None if is_inline else tag, tag.text
+                yield node, None if node.is_in_yaml else tag, tag.text
             yield node, None, _configured(node)
         settings = [
             package.settings.get(key) for package in project.packages.values() for key in ("query-comment", "vars")
@@ -109,7 +108,7 @@ class Uses:
         if mention.tag is not None:
             word = next((each for each in sorted(spellings(macro), key=len)[::-1] if each in mention.tag.text), None)
             return mention.tag.place(word) or Place("")
-        if isinstance(user, Node) and user.file.endswith((".yml", ".yaml")):
+        if isinstance(user, Node) and user.is_in_yaml:
             return place_of(project, user)
         words = "|".join(map(re.escape, spellings(macro)))
         return place_of_pattern(project, user if isinstance(user, Node) else None, rf"(?<!\w)(?:{words})(?!\w)")

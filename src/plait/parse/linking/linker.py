@@ -124,11 +124,7 @@ class Linker:
     def missing(self, node: Node, kind: str, name: str, ref: Ref | None) -> Diagnostic:
         project = self.session.project
         quoted = rf"""(?<=['"]){re.escape(name.rpartition(".")[2] if kind == "source" else name)}(?=['"]\s*[,)])"""
-        place = (
-            place_of(project, node)
-            if node.file.endswith((".yml", ".yaml"))
-            else place_of_pattern(project, node, quoted)
-        )
+        place = place_of(project, node) if node.is_in_yaml else place_of_pattern(project, node, quoted)
         return structs.replace(not_found(self.lookup, kind, name, ref).diagnostics[0], place=place)
 
     def _check_relations(self, nodes: list[Node]) -> set[str]:

@@ -1,6 +1,5 @@
 """Seeds: read a CSV file, make its table fit it, and load it in bulk. A failure leaves the old table untouched."""
 
-import os
 from collections.abc import Sequence
 from contextlib import ExitStack, nullcontext
 from functools import cache, partial
@@ -70,7 +69,7 @@ def load_agate_table(context: Context) -> "SeedTable":
     session, node = context.session, context.node
     if node is None or node.resource_type != "seed":
         raise error("not-a-seed", "`load_agate_table` can only be called while a seed is being built.")
-    read = partial(read_seed, os.path.join(node.extras["root_path"], node.original_file_path), node.file, node.config)
+    read = partial(read_seed, node.seed_path, node.file, node.config)
     with ExitStack() as on_failure:
         seed = on_failure.enter_context(read())
         notes, open_columns = seed.notes, {choice.column.name for choice in seed.choices}

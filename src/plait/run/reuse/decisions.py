@@ -122,7 +122,7 @@ class Reuse:
                 if decision.reason:
                     held.enter_context(task.locked())  # Until what it built has been measured.
                     return self._run(task, decision)
-            if grants.hooks_of(node) or (node.config.get("grants") and not self._tracker.sees_grants):
+            if node.hook_texts() or (node.config.get("grants") and not self._tracker.sees_grants):
                 grants.apply_again(_context(task))
             return task.result("reused", message="REUSED", failures=0 if node.resource_type == "test" else None)
         finally:
@@ -183,7 +183,7 @@ class Reuse:
             if writes:
                 return _Decision(reason="its template may write to the warehouse", has_side_effects=True)
             sql = digest(compiled.code)
-        if grants.hooks_of(node) and not grants.hooks_only_grant(_context(task)):
+        if node.hook_texts() and not grants.hooks_only_grant(_context(task)):
             return _Decision(reason="it has a hook that does more than grant", has_side_effects=True)
         if node.materialized in ("seed", "incremental", "snapshot"):
             own = self._markers.get(key)

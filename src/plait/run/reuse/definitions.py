@@ -1,6 +1,5 @@
 """All that decides what a node builds, apart from its inputs, and the nodes for which that cannot be said."""
 
-import os
 import re
 
 from plait.context.context import Context
@@ -90,14 +89,14 @@ def custom_step(context: Context, replaced: set[str]) -> str:
 def seed_digest(task: Task, recorded: str) -> str:
     """Of its file and config, then of the types that the project's SQL chooses, if the file leaves any open."""
     node = task.node
-    path = os.path.join(node.extras["root_path"], node.original_file_path)
     try:
-        own = digest(checksum_of_file(path) + config_digest(node))  # The manifest's checksum leaves out large files.
+        # The manifest's checksum leaves out large files.
+        own = digest(checksum_of_file(node.seed_path) + config_digest(node))
         if own == recorded:
             return own
         from plait.seeds import read_seed
 
-        with read_seed(path, node.file, node.config) as seed:
+        with read_seed(node.seed_path, node.file, node.config) as seed:
             if not seed.choices:
                 return own
             from plait.run.materializations.seed_choices import choose_sides

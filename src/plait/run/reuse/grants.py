@@ -2,19 +2,14 @@
 
 from plait.context.context import Context
 from plait.diagnostics import PlaitError, error
-from plait.manifest.nodes import Node
 from plait.warehouses.engine import Result
 from plait.warehouses.statements import split_statements
-
-
-def hooks_of(node: Node) -> list[dict[str, str]]:
-    return [*node.config.get("pre-hook", ()), *node.config.get("post-hook", ())]
 
 
 def hooks_only_grant(context: Context) -> bool:
     """Whether every hook renders, without asking the warehouse, to nothing but `grant` and `revoke`."""
     assert context.node is not None
-    if not all("grant" in hook["sql"].lower() or "revoke" in hook["sql"].lower() for hook in hooks_of(context.node)):
+    if not all("grant" in hook.lower() or "revoke" in hook.lower() for hook in context.node.hook_texts()):
         return False
     try:
         with context.session.access.answering(_refuse):
