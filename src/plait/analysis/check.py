@@ -44,7 +44,11 @@ def check(analyzer: Analyzer, nodes: list[Node]) -> Report:
     session, report = analyzer.session, Report()
     nodes = with_ephemeral_parents(analyzer.graph, nodes)
     analyzer.analyze([node.unique_id for node in nodes])
-    analyzer.read([node for node in nodes if _needs_rendering(analyzer, node)])
+    simple_tests = _simple_tests(analyzer, nodes)
+    others = [
+        node for node in nodes if node.resource_type in ("test", "analysis") and node.unique_id not in simple_tests
+    ]
+    analyzer.read([node for node in others if node.raw_code.strip()])
     found: dict[tuple[object, ...], Diagnostic] = {}
     semantic = [node for node in nodes if node.resource_type in SEMANTIC_TYPES]
     can_validate = semantic and installation()
@@ -53,7 +57,10 @@ def check(analyzer: Analyzer, nodes: list[Node]) -> Report:
         coverage = Coverage()
         if node.resource_type == "semantic_model" and not can_validate:
             coverage.unchecked.append("MetricFlow's rules, which need `pip install 'plait[metrics]'`")
-        for finding in (*_findings(analyzer, node, coverage), *invalid.get(node.unique_id, ())):
+        for finding in (
+            *_findings(analyzer, node, simple_tests.get(node.unique_id), coverage),
+            *invalid.get(node.unique_id, ()),
+        ):
             # A package's files are not the user's to tidy.
             is_minor = finding.severity == "warning" and node.package_name != session.manifest.project_name
             wanted = verdict(session.flags, finding.code) if finding.severity == "warning" else "error"
@@ -82,13 +89,19 @@ def _position(finding: Diagnostic) -> tuple[bool, str, int, int]:
     return finding.severity == "error", *((place.path, place.line, place.column) if place else ("", 0, 0))
 
 
-def _needs_rendering(analyzer: Analyzer, node: Node) -> bool:
-    if node.resource_type == "test" and (column := columns.simple_test_column(analyzer.session, node)):
-        return columns.compares_types(analyzer.session, node, column, analyzer.table(node.depends_on.nodes[0]))
-    return node.resource_type in ("test", "analysis") and bool(node.raw_code.strip())
+def _simple_tests(analyzer: Analyzer, nodes: list[Node]) -> dict[str, str]:
+    """By unique id: the column of each test that needs no rendering."""
+    session = analyzer.session
+    return {
+        test.unique_id: column
+        for test in nodes
+        if (column := columns.simple_test_column(session, test))
+        and not columns.compares_types(session, test, column, analyzer.table(test.depends_on.nodes[0]))
+    }
 
 
-def _findings(analyzer: Analyzer, node: Node, coverage: Coverage) -> Iterator[Diagnostic]:
+def _findings(analyzer: Analyzer, node: Node, tested: str | None, coverage: Coverage) -> Iterator[Diagnostic]:
+    """`tested` is the column of a simple test."""
     session, key = analyzer.session, node.unique_id
     if node.resource_type in ("seed", "source"):
         coverage.counts = False
@@ -107,10 +120,10 @@ def _findings(analyzer: Analyzer, node: Node, coverage: Coverage) -> Iterator[Di
             yield from _against_yaml(analyzer, queries[0], coverage)
         if (context := queries[0].rendered.context) is not None:
             yield from HookCheck(analyzer, node, context, coverage.hooks).findings()
-    elif node.resource_type == "test" and (column := columns.simple_test_column(session, node)):
+    elif tested:
         table = analyzer.table(node.depends_on.nodes[0])
-        coverage.note_missing(table, column)
-        yield from columns.tested_column(session, node, column, table)
+        coverage.note_missing(table, tested)
+        yield from columns.tested_column(session, node, tested, table)
 
 
 def _against_yaml(analyzer: Analyzer, query: Query, coverage: Coverage) -> Iterator[Diagnostic]:

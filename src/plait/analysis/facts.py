@@ -66,8 +66,10 @@ class Table(Struct, frozen=True, gc=False):
 
     def find(self, name: str) -> str:
         """The table's own spelling of a column's name. Empty if it lists no such column."""
+        if name in self.names:
+            return name
         wanted = folded(name)
-        return name if name in self.names else next((each for each in self.names if each.lower() == wanted), "")
+        return next((each for each in self.names if each.lower() == wanted), "")
 
     def type_of(self, name: str) -> str:
         return dict(self.columns)[found] if (found := self.find(name)) else ""

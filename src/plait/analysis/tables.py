@@ -32,6 +32,11 @@ def _name(*parts: Any) -> Name:
     return tuple(folded(str(part)) for part in parts if part)
 
 
+def _is_sure(parts: Name, node: Node) -> bool:
+    """Which schema a bare name is in depends on the connection."""
+    return len(parts) > 1 or node.is_ephemeral
+
+
 def _table(key: str, label: str, columns: Columns, gap: str = "", untyped: str = "", is_stored: bool = False) -> Table:
     names, types = zip(*columns, strict=True) if columns else ((), ())
     return Table(key, label, names, gap, types, untyped or gap or f"{label}, whose types are unknown", is_stored)
@@ -101,16 +106,16 @@ class Tables:
         return next((node for node in nodes if node.unique_id in reader.depends_on.nodes), nodes[0])
 
     def named(self, parts: Name, reader: Node) -> Node | None:
-        """The node that a name surely means. Which schema a bare name is in depends on the connection."""
+        """The node that a name surely means."""
         node = self._read_by(parts, reader)
-        return node if node and (len(parts) > 1 or node.is_ephemeral) else None
+        return node if node and _is_sure(parts, node) else None
 
     def find(self, parts: Name, reader: Node) -> Table:
         node = self._read_by(parts, reader)
         if node is None:
             return self._file_source(parts, reader) or self._outside(".".join(parts), self._relation(parts))
         table = self.of_node(node)
-        is_sure = table.gap or self.named(parts, reader)
+        is_sure = table.gap or _is_sure(parts, node)
         return table if is_sure else structs.replace(table, gap="a table named without its schema")
 
     def _file_source(self, parts: Name, reader: Node) -> Table | None:

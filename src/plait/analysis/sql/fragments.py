@@ -20,6 +20,7 @@ _CANDIDATES = (exp.Func, exp.Binary, exp.Window)
 _NO_CANDIDATES = (exp.If, exp.And, exp.Cast)
 _FORMLESS = (exp.Query, exp.Table, exp.Alias)
 _LISTS = (exp.In, exp.Array)
+_HOLD_NONE = frozenset({exp.Column, exp.Identifier, exp.Literal, exp.TableAlias})
 
 
 class _Form(Struct, gc=False):
@@ -66,7 +67,7 @@ def find_fragments(tree: exp.Expr, sql: str, template: str, to_sql: Callable[[ex
             fragments.append(Fragment(digest(*words), kind, form.weight, "", offset, -1))
             subjects.append(shown)
 
-    for node in _children_first(tree, forms, len(sql)):
+    for node in _children_first(_outermost(tree), forms, len(sql)):
         kind: type = type(node)
         role = _role(kind)
         if not role.has_form or (form := _form(node, role.weight, forms, len(sql))) is None:
@@ -86,9 +87,21 @@ def find_fragments(tree: exp.Expr, sql: str, template: str, to_sql: Callable[[ex
     return fragments
 
 
-def _children_first(tree: exp.Expr, forms: dict[int, _Form], length: int) -> list[exp.Expr]:
+def _outermost(tree: exp.Expr) -> list[exp.Expr]:
+    """The candidates and lists that lie in no other. Nothing outside them needs a form."""
+    found, pending = [], [tree]
+    while pending:
+        kind: type = type(node := pending.pop())
+        if (role := _role(kind)).is_candidate or role.is_list:
+            found.append(node)
+        elif kind not in _HOLD_NONE:
+            pending += node.iter_expressions(reverse=True)
+    return found
+
+
+def _children_first(roots: list[exp.Expr], forms: dict[int, _Form], length: int) -> list[exp.Expr]:
     """All nodes but columns and literals, whose forms it adds."""
-    found, pending = list[exp.Expr](), [tree]
+    found, pending = list[exp.Expr](), roots[::-1]
     while pending:
         kind = type(node := pending.pop())
         if type(node) is exp.Column or type(node) is exp.Pseudocolumn:
