@@ -16,7 +16,7 @@ from plait.warehouses.statements import tokens
 _BEFORE_TABLE = frozenset({"from", "join", "pivot", "unpivot", "pivot_wider", "pivot_longer"})
 _BEFORE_FIXED = frozenset({"only", "table", ":"})
 _AFTER_FROM = frozenset({"select", "where", "group", "having", "qualify", "window", "order", "limit", "with"})
-_STEERING = _BEFORE_TABLE | _AFTER_FROM | {"(", ")", ","}
+_STRUCTURE = _BEFORE_TABLE | _AFTER_FROM | {"(", ")", ","}
 _NO_ALIAS = _AFTER_FROM | {"join", "inner", "left", "right", "full", "cross", "natural", "semi", "anti", "asof"}
 _NO_ALIAS |= {"positional", "lateral", "on", "using", "union", "except", "intersect", "minus", "offset", "fetch"}
 _NO_ALIAS |= {"pivot", "unpivot", "cluster", "distribute", "sort", "match_recognize", "match_condition"}
@@ -60,12 +60,12 @@ def _names(words: list[str]) -> Iterator[tuple[int, bool]]:
     in_from, wants_table = [False], False  # The first is a stack, with an entry for each open bracket.
     for at, word in enumerate(words[:-1]):
         is_dotted = words[at + 1] == "."
-        if not (wants_table or is_dotted or word in _STEERING or word[0] == "`") or words[at - 1] == ".":
+        if not (wants_table or is_dotted or word in _STRUCTURE or word[0] == "`") or words[at - 1] == ".":
             continue
         is_path = is_dotted and ("." in words[at + 3 : at + 4] or words[at - 1] in _BEFORE_FIXED)
         if wants_table or is_path or word[0] == "`":
             yield at, wants_table
-        if word not in _STEERING:
+        if word not in _STRUCTURE:
             wants_table = False
             continue
         if word == "(":

@@ -132,7 +132,7 @@ class _Renamer:
                 raise refusal(f"the semantic model `{node.name}` knows the column by its old name.", place, hint)
 
     def _wiring(self, found: Iterable[Facts], name: str) -> list[object]:
-        """Which stored columns make each output and steer the rows, with the renamed one under no name."""
+        """Which stored columns make each output and decide the rows, with the renamed one under no name."""
 
         def masked(origins: Iterable[Origin]) -> set[Origin]:
             return {
