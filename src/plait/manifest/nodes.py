@@ -1,5 +1,6 @@
 """The members of a project's graph. Nothing changes them once parsing has ended, so they share equal values."""
 
+import os
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
@@ -109,7 +110,7 @@ class Node(Struct, kw_only=True, omit_defaults=True, gc=False):
 
     @property
     def seed_path(self) -> str:
-        return self.seed_path
+        return os.path.join(self.extras["root_path"], self.original_file_path)
 
     @property
     def table_key(self) -> str:
