@@ -163,6 +163,7 @@ EDITS = [
     ({"seeds/raw.csv": "n\n2\n"}, "raw", "raw"),
     ({"models/new.sql": "select 1 as n"}, "new", "new"),
     ({"models/new.sql": None}, "", ""),
+    ({"models/groups.yml": "groups: [{name: sales, owner: {name: Ann}}]"}, "", ""),
 ]
 
 

@@ -28,7 +28,7 @@ class Hooks:
 
     @cached_property
     def _calls(self) -> dict[str, list[str]]:
-        return {key: macro.depends_on.macros for key, macro in self._manifest.macros.items()}
+        return self._manifest.macro_calls()
 
     def _with_macros(self, node: Node, texts: list[str]) -> list[str]:
         """These texts of a node, and the macros that they lead to."""

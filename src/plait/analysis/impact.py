@@ -147,7 +147,7 @@ def _causes(analyzer: Analyzer, old: Manifest) -> dict[str, list[str]]:
         if key not in theirs.macros or macro.macro_sql.split() != theirs.macros[key].macro_sql.split()
         if macro.package_name in analyzer.session.project.packages
     }
-    calls = {key: macro.depends_on.macros for key, macro in (old.macros | new.macros).items()}
+    calls = old.macro_calls() | new.macro_calls()
     causes: dict[str, list[str]] = {}
     for key in changes.match("modified") & analyzer.graph.nodes.keys():
         node, before = new.nodes[key], old.nodes.get(key)

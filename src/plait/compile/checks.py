@@ -8,6 +8,7 @@ from plait.context.places import place_of, place_of_config
 from plait.context.session import Session
 from plait.diagnostics import Diagnostic, did_you_mean, error, warning
 from plait.files.yaml import one_or_many
+from plait.graph.dag import breadth_first
 from plait.manifest.nodes import REFERABLE, Node
 from plait.parse.configs.keys import KEYS
 from plait.templating.macros import Macro
@@ -79,12 +80,9 @@ def _is_foreign_table(inputs: set[str], source: Node, stored: set[str], given: s
 
 def _inputs(session: Session, node: Node) -> set[str]:
     """The sources and other nodes without parents that all of a node's rows come from."""
-    nodes, pending, seen = session.manifest.nodes, [node], set[str]()
-    while pending:
-        parents = set(pending.pop().depends_on.nodes) - seen
-        seen |= parents
-        pending += [nodes[key] for key in parents if key in nodes]
-    return {key for key in seen if key not in nodes or not nodes[key].depends_on.nodes}
+    nodes = session.manifest.nodes
+    ancestors = breadth_first(node.depends_on.nodes, lambda key: nodes[key].depends_on.nodes if key in nodes else ())
+    return {key for key in ancestors if key not in nodes or not nodes[key].depends_on.nodes}
 
 
 def _columns_of_query(context: Context, sql: str) -> set[str] | None:

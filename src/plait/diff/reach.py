@@ -6,7 +6,7 @@ from msgspec import structs
 
 from plait.context.context import Context
 from plait.diff.versions import Version, writing_statements
-from plait.graph.dag import reach
+from plait.graph.dag import reach, reverse
 from plait.graph.mentions import macros_named
 from plait.manifest.nodes import Node
 
@@ -22,12 +22,8 @@ class Reach:
         self._old, self._new = old, new
         self._reaches_all = _shared(old) != _shared(new)
         macros = new.session.manifest.own_macros()
-        callers: dict[str, list[str]] = {}
-        for key, macro in macros.items():
-            for callee in macro.depends_on.macros:
-                callers.setdefault(callee, []).append(key)
         readers = {key for key, macro in macros.items() if _READS_THE_GRAPH.search(macro.macro_sql)}
-        self._graph_readers = readers | reach(callers, readers)
+        self._graph_readers = readers | reach(reverse(new.session.manifest.macro_calls()), readers)
 
     def may_differ(self, key: str) -> bool:
         old, new = self._old.nodes[key], self._new.nodes[key]

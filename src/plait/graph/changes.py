@@ -10,7 +10,7 @@ from msgspec import UNSET
 
 from plait.diagnostics import Diagnostic
 from plait.graph.contracts import is_enforced, keeps_constraints, report_breaking_changes
-from plait.graph.dag import reach
+from plait.graph.dag import reach, reverse
 from plait.graph.expressions import unknown_value
 from plait.graph.mentions import macros_named, vars_named
 from plait.manifest.details import SourceTable
@@ -140,12 +140,9 @@ class Changes:
         return self._with_callers({key for key in old.keys() | new.keys() if old.get(key) != new.get(key)})
 
     def _with_callers(self, macros: set[str]) -> set[str]:
-        callers: dict[str, list[str]] = {}
-        for manifest in (self.old, self.new):
-            for key, macro in manifest.macros.items():
-                for callee in macro.depends_on.macros:
-                    callers.setdefault(callee, []).append(key)
-        return macros | reach(callers, macros)
+        old, new = (manifest.macro_calls() for manifest in (self.old, self.new))
+        calls = {key: [*old.get(key, ()), *new.get(key, ())] for key in old | new}
+        return macros | reach(reverse(calls), macros)
 
 
 def _text(code: str) -> str:

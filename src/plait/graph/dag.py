@@ -1,13 +1,13 @@
 """Who depends on whom. Every walk is iterative and visits an edge once."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from plait.diagnostics import Place, PlaitError, error
 from plait.manifest.nodes import Manifest
 
 Vertex = TypeVar("Vertex")
-Edges = Mapping[str, Sequence[str]]
+Edges = Mapping[Vertex, Sequence[Vertex]]
 CYCLE_SHOWN = 20
 
 
@@ -51,15 +51,15 @@ class Graph:
         return error("cycle", f"Found a cycle: {' --> '.join(names)}.", place, hint)
 
 
-def reverse(edges: Edges) -> dict[str, list[str]]:
-    reversed_edges: dict[str, list[str]] = {key: [] for key in edges}
+def reverse(edges: Edges[Vertex]) -> dict[Vertex, list[Vertex]]:
+    reversed_edges: dict[Vertex, list[Vertex]] = {key: [] for key in edges}
     for key, targets in edges.items():
         for target in targets:
-            reversed_edges[target].append(key)
+            reversed_edges.setdefault(target, []).append(key)
     return reversed_edges
 
 
-def parents_first(parents: Edges, children: Edges) -> list[str]:
+def parents_first(parents: Edges[Vertex], children: Edges[Vertex]) -> list[Vertex]:
     """A topological order, which leaves out cycles and what depends on them."""
     waiting = {key: len(found) for key, found in parents.items()}
     order = [key for key, count in waiting.items() if not count]
@@ -71,7 +71,7 @@ def parents_first(parents: Edges, children: Edges) -> list[str]:
     return order
 
 
-def reach(edges: Mapping[Vertex, Sequence[Vertex]], start: Iterable[Vertex], depth: int | None = None) -> set[Vertex]:
+def reach(edges: Edges[Vertex], start: Iterable[Vertex], depth: int | None = None) -> set[Vertex]:
     """What lies one to `depth` edges from `start`."""
     found: set[Vertex] = set()
     layer = set(start)
@@ -80,4 +80,16 @@ def reach(edges: Mapping[Vertex, Sequence[Vertex]], start: Iterable[Vertex], dep
         layer = {target for key in layer for target in edges.get(key, ()) if target not in found}
         found |= layer
         steps += 1
+    return found
+
+
+def breadth_first(start: Iterable[Vertex], neighbours: Callable[[Vertex], Iterable[Vertex]]) -> list[Vertex]:
+    """`start` and all that it leads to, each once and the nearest first."""
+    found = list(dict.fromkeys(start))
+    seen = set(found)
+    for vertex in found:
+        for other in neighbours(vertex):
+            if other not in seen:
+                seen.add(other)
+                found.append(other)
     return found

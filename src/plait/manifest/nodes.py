@@ -218,3 +218,7 @@ class Manifest(Struct, kw_only=True):
         """Those of the project and its packages. Each tool has its own text for the built-in ones."""
         built_in = ("dbt", "plait", f"dbt_{self.adapter_type}")
         return {key: macro for key, macro in self.macros.items() if macro.package_name not in built_in}
+
+    def macro_calls(self) -> dict[str, list[str]]:
+        """For each macro, those that it calls."""
+        return {key: macro.depends_on.macros for key, macro in self.macros.items()}

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from plait.analysis.facts import Origin
 from plait.api.analysis import ColumnLineage
 from plait.api.catalog import Catalog
+from plait.graph.dag import breadth_first
 from plait.graph.methods import label_of
 from plait.manifest.nodes import Node
 from plait.site.prose import to_html
-from plait.site.records import Record, as_text, filled, with_hidden_parents
+from plait.site.records import Record, as_text, filled
 
 
 class Columns:
@@ -59,11 +60,7 @@ class Columns:
     def _link(self, at: int, name: str, origins: list[Origin]) -> None:
         # The table may have been built before the query gained this column.
         column = self._by_name[at].setdefault(name.lower(), {"name": name, "missing": True})
-        reached = with_hidden_parents(
-            origins,
-            lambda each: each[0] in self._numbers,
-            lambda each: self._origins.get((each[0], each[1].lower()), ()),
-        )
+        reached = breadth_first(origins, self._behind_hidden)
         for table, source_name in reached:
             if (number := self._numbers.get(table)) is not None and not self._lacks(table, source_name):
                 source = self._by_name[number].setdefault(source_name.lower(), {"name": source_name})
@@ -71,6 +68,10 @@ class Columns:
                 source.setdefault("to", []).append([at, column["name"]])
         if unknown := list(dict.fromkeys(self._dead_ends(reached))):
             column["unknown"] = unknown
+
+    def _behind_hidden(self, column: Origin) -> Sequence[Origin]:
+        """Lineage is not cut at a node that has no page."""
+        return () if column[0] in self._numbers else self._origins.get((column[0], column[1].lower()), ())
 
     def _lacks(self, table: str, name: str) -> bool:
         """A query that names a column by mistake must not add it to its parent's page."""

@@ -8,6 +8,7 @@ from plait.api.catalog import Catalog
 from plait.api.invocation import Invocation
 from plait.api.last_runs import Run
 from plait.api.profiles import Profile
+from plait.graph.dag import breadth_first
 from plait.graph.methods import label_of
 from plait.manifest.nodes import TESTS, Node
 from plait.site.authorship import authored_sql
@@ -17,7 +18,7 @@ from plait.site.layout import lay_out
 from plait.site.macros import MacroPages
 from plait.site.page import profile_record
 from plait.site.prose import summary, to_html
-from plait.site.records import Record, filled, with_hidden_parents
+from plait.site.records import Record, filled
 from plait.site.results import Results, tested_by
 from plait.site.timeline import timeline
 from plait.site.variables import variables
@@ -101,8 +102,9 @@ class Content:
         yield "run", self._timeline
 
     def _parents(self, node: Node) -> list[int]:
+        """One that has no page stands for its own parents, so that lineage is not cut there."""
         parents, numbers = self._invocation.graph.parents, self._numbers
-        reached = with_hidden_parents(parents[node.unique_id], numbers.__contains__, parents.__getitem__)
+        reached = breadth_first(parents[node.unique_id], lambda key: () if key in numbers else parents[key])
         return [numbers[key] for key in reached if key in numbers]
 
     def _entry(self, at: int, parents: list[int], place: list[int]) -> Record:

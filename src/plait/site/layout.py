@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 from random import Random
 
+from plait.graph.dag import parents_first, reverse
+
 Edges = Sequence[Sequence[int]]
 Columns = list[list[int]]
 
@@ -16,10 +18,7 @@ STARTS = 16  # Fewer for a larger graph, so that together they cost about as muc
 
 def lay_out(parents: Edges) -> list[list[int]]:
     """For nodes numbered from 0: its column, its order there, and that of its long edges in each column they cross."""
-    children: list[list[int]] = [[] for _ in parents]
-    for node, found in enumerate(parents):
-        for parent in found:
-            children[parent].append(node)
+    children = list(reverse(dict(enumerate(parents))).values())
     ranks = _ranks(parents, children)
     is_routed = sum(map(len, parents)) <= MOST_ROUTED_EDGES
     while is_routed and _shorten_edges(ranks, parents, children):
@@ -37,14 +36,9 @@ def lay_out(parents: Edges) -> list[list[int]]:
 
 def _ranks(parents: Edges, children: Edges) -> list[int]:
     """As far left as its parents allow, and then to the right where that shortens more edges than it lengthens."""
-    ranks, waiting = [0] * len(parents), [len(found) for found in parents]
-    order = [node for node, found in enumerate(parents) if not found]
+    ranks, order = [0] * len(parents), parents_first(dict(enumerate(parents)), dict(enumerate(children)))
     for node in order:
-        for child in children[node]:
-            ranks[child] = max(ranks[child], ranks[node] + 1)
-            waiting[child] -= 1
-            if not waiting[child]:
-                order.append(child)
+        ranks[node] = max((ranks[parent] + 1 for parent in parents[node]), default=0)
     for node in reversed(order):
         if children[node] and len(children[node]) >= len(parents[node]):
             ranks[node] = min(ranks[child] for child in children[node]) - 1

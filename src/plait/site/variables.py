@@ -10,7 +10,7 @@ from typing import Any
 from plait.context.session import Session
 from plait.diagnostics import PlaitError
 from plait.files.text import read_text
-from plait.graph.dag import reach
+from plait.graph.dag import reach, reverse
 from plait.manifest.nodes import Node
 from plait.parse.reading import project_files
 from plait.project.package import PROJECT_FILE
@@ -46,11 +46,8 @@ def variables(session: Session, numbers: Mapping[str, int], macros: MacroPages) 
         if not path.endswith(PROJECT_FILE):  # What that file sets is in each node's config.
             readers[name].update(_described_by(scalar, entries))
 
-    callers: dict[str, list[str]] = defaultdict(list)
     macro_ids = list(macros.numbers)
-    for caller, called in macros.called_by.items():
-        for at in called:
-            callers[macro_ids[at]].append(caller)
+    callers = reverse({caller: [macro_ids[at] for at in called] for caller, called in macros.called_by.items()})
 
     def record(name: str) -> Record:
         direct = readers[name]

@@ -7,7 +7,7 @@ import msgspec
 
 from plait.context.places import property_file
 from plait.context.session import Session
-from plait.graph.dag import Graph
+from plait.graph.dag import Graph, breadth_first
 from plait.manifest.nodes import MacroDefinition, Node
 from plait.workbench.uses import User, Uses, spellings
 
@@ -53,15 +53,14 @@ def affected(session: Session, graph: Graph, before: Snapshot, now: Snapshot, sa
         return set(nodes)
     changed = {key for key, digest in now.nodes.items() if before.nodes.get(key) != digest}
     changed |= {key for key, node in nodes.items() if node.resource_type == "seed" and node.file in saved}
-    changed |= _users(session, before, now)
+    changed = (changed | _users(session, before, now)) & nodes.keys()  # Groups are no part of the graph.
     if not session.read_only:
         return changed | graph.descendants(changed)
-    pending = [key for key in changed if nodes[key].is_ephemeral or before.relations.get(key) != now.relations[key]]
-    while pending:
-        children = set(graph.children[pending.pop()]) - changed
-        changed |= children
-        pending += [key for key in children if nodes[key].is_ephemeral]
-    return changed
+    # Other SQL can only come of a parent's new name, or of an ephemeral parent's own.
+    moved = {key for key in changed if before.relations.get(key) != now.relations[key]}
+    return set(
+        breadth_first(changed, lambda key: graph.children[key] if key in moved or nodes[key].is_ephemeral else ())
+    )
 
 
 def _users(session: Session, before: Snapshot, now: Snapshot) -> set[str]:

@@ -11,6 +11,7 @@ from plait.context.context import Context
 from plait.context.places import place_of, place_of_pattern
 from plait.context.session import Session
 from plait.diagnostics import Place, PlaitError
+from plait.graph.dag import reach
 from plait.manifest.details import GenericTest
 from plait.manifest.nodes import MacroDefinition, Node
 from plait.templating.source import Source, Tag
@@ -123,23 +124,19 @@ class Uses:
 
     def unreached(self) -> list[MacroDefinition]:
         """The macros that nothing leads to from a node, a hook or a built-in. Macro tests do not count."""
-        leads_to: dict[int, list[MacroDefinition]] = defaultdict(list)
+        leads_to: dict[str, list[str]] = defaultdict(list)
         nodes = [node for node in self._session.manifest.nodes.values() if node.resource_type != "macro_test"]
         # A name that a template puts together is known only from the parse.
         called = {key for node in nodes for key in node.depends_on.macros}
-        pending = [macro for macro in self.macros if self.is_implicit(macro) or macro.unique_id in called]
+        used = {macro.unique_id for macro in self.macros if self.is_implicit(macro) or macro.unique_id in called}
         for macro in self.macros:
             for user in (mention.user for mention in self.mentions(macro)):
                 if isinstance(user, MacroDefinition):
-                    leads_to[id(user)].append(macro)
+                    leads_to[user.unique_id].append(macro.unique_id)
                 elif user is None or user.resource_type != "macro_test":
-                    pending.append(macro)
-        reached = set()
-        while pending:
-            if id(macro := pending.pop()) not in reached:
-                reached.add(id(macro))
-                pending += leads_to[id(macro)]
-        return [macro for macro in self.macros if id(macro) not in reached]
+                    used.add(macro.unique_id)
+        used |= reach(leads_to, used)
+        return [macro for macro in self.macros if macro.unique_id not in used]
 
 
 def _has_parameter(macro: MacroDefinition, word: str, mention: Mention) -> bool:
