@@ -58,6 +58,20 @@ def test_long_quotients_can_be_multiplied(any_project):
     assert [round(value, 9) for value in any_project.sql("select * from squares")[0]] == [4, 1]
 
 
+def test_a_name_keeps_the_spaces_that_sql_quotes(any_project):
+    any_project.configure(seeds={"shop": {"+column_types": {" Units ": "bigint"}}})
+    any_project.write({"seeds/sales.csv": "id, Units , Day ,town \n1,5,06/19/2021,Oslo\n"})
+    any_project.write({"models/years.sql": "select town from {{ ref('sales') }}"})
+    any_project.run("check")
+    any_project.write({"models/years.sql": """select " Units " from {{ ref('sales') }}"""})
+    any_project.run("check")
+    sql = """select " Units " as units, right(" Day ", 4) as year, town from {{ ref('sales') }}"""
+    any_project.write({"models/years.sql": sql})
+    assert "warning" not in any_project.run("build")
+    assert any_project.sql("select * from years") == [(5, "2021", "Oslo")]
+    assert types_of(any_project, "sales") == ["integer", "bigint", "text", "text"]
+
+
 def test_large_files(any_project):
     count = 30_000
     notes = ['""', "plain", '"a, ""b"""', '"two\nlines"']

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from plait.analysis.facts import Columns, Facts, FindTable, Verdict, digest
-from plait.analysis.seeds import open_seed, seed_columns
+from plait.analysis.seeds import seed_columns
 from plait.files.caches import read_cache, write_cache
-from plait.manifest.nodes import Node
+from plait.manifest.nodes import Manifest, Node
 from plait.parse.caching.cache import installation
 from plait.warehouses.engine import Dialect
 
@@ -97,13 +97,18 @@ class FactCache:
     def keep_rendering(self, slot: str, rendering: KeptRendering) -> None:
         self._stored.renderings[slot], self._changed = rendering, True
 
-    def seed_columns(self, node: Node) -> Columns:
+    def seed_columns(self, manifest: Manifest, node: Node) -> Columns:
         """Typing a large seed takes seconds."""
         seeds, slot, status = self._stored.seeds, f"{node.unique_id} file", os.stat(node.seed_path)
         stamp = digest(repr((status.st_ctime_ns, status.st_size, node.config)))
         if slot not in seeds or seeds[slot][0] != stamp:
-            with open_seed(node) as seed:
-                seeds[slot], self._changed = (stamp, seed_columns(self._dialect, node, seed)), True
+            from plait.seeds import open_seed
+
+            with open_seed(manifest, node) as seed:
+                columns = seed_columns(self._dialect, node, seed)
+            if seed.has_padded_names:
+                return columns  # They depend on the project's SQL too.
+            seeds[slot], self._changed = (stamp, columns), True
         return seeds[slot][1]
 
     def save(self, nodes: Container[str]) -> None:

@@ -257,7 +257,8 @@ class DryRun:
         if any(node.resource_type != "seed" for node in nodes.values()) or probe.scanned.reads_others:
             return None
         with suppress(PlaitError):
-            queries = {key: query for key, node in nodes.items() if (query := rows_query(dialect, node))}
+            manifest = self.session.manifest
+            queries = {key: query for key, node in nodes.items() if (query := rows_query(dialect, manifest, node))}
             if len(queries) == len(nodes) and not any(table.gap for table in probe.tables):
                 return send(with_stubs(probe.sql, mentions, queries).sql)
         self.access.rollback()

@@ -15,12 +15,12 @@ from msgspec import structs
 
 from plait.analysis.analyzer import BUILT_FROM_SQL, Analyzer
 from plait.analysis.facts import CAST, COMPARED, COMPUTED, LITERAL, Facts, Origin
-from plait.analysis.seeds import open_seed
 from plait.context.session import Session
 from plait.diagnostics import Diagnostic, Place, PlaitError
 from plait.graph.dag import Graph
 from plait.manifest.details import UnitTest
 from plait.manifest.nodes import Node
+from plait.seeds import open_seed
 from plait.seeds.choices import Choice, Use
 from plait.seeds.columns import family_of
 from plait.warehouses.column import Column
@@ -212,7 +212,7 @@ class SeedUses:
     def _columns_of_seed(self, key: str) -> dict[str, Choice | str]:
         if key not in self._seeds:
             columns = self._seeds[key] = {}
-            with suppress(PlaitError), open_seed(self._graph.nodes[key]) as seed:
+            with suppress(PlaitError), open_seed(self._session.manifest, self._graph.nodes[key]) as seed:
                 for each in (each for each in seed.columns if each.declared or not each.is_empty):
                     columns[each.name.lower()] = _side_of(each.declared or each.kind)
                 columns |= {

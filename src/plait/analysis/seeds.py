@@ -4,19 +4,13 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from plait.analysis.stubs import typed_row
-from plait.manifest.nodes import Node
+from plait.manifest.nodes import Manifest, Node
 from plait.warehouses.engine import Dialect
 
 if TYPE_CHECKING:
     from plait.seeds import Seed
 
 MOST_ROWS_INLINED = 1000
-
-
-def open_seed(node: Node) -> "Seed":
-    from plait.seeds import read_seed
-
-    return read_seed(node.seed_path, node.file, node.config)
 
 
 def seed_columns(dialect: Dialect, node: Node, seed: "Seed") -> list[tuple[str, str]]:
@@ -28,9 +22,11 @@ def seed_columns(dialect: Dialect, node: Node, seed: "Seed") -> list[tuple[str, 
     return [(dialect.stored_name(each.name, quoted), each.declared or sql_type(each, dialect)) for each in seed.columns]
 
 
-def rows_query(dialect: Dialect, node: Node) -> str | None:
+def rows_query(dialect: Dialect, manifest: Manifest, node: Node) -> str | None:
     """A query that gives the file's rows. None for a large seed."""
-    with open_seed(node) as seed:
+    from plait.seeds import open_seed
+
+    with open_seed(manifest, node) as seed:
         columns, rows = seed_columns(dialect, node, seed), list(islice(seed.rows(), MOST_ROWS_INLINED + 1))
     if len(rows) > MOST_ROWS_INLINED:
         return None

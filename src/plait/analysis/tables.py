@@ -247,7 +247,7 @@ class Tables:
 
     def _seed(self, node: Node) -> Table:
         try:
-            columns = self._cache.seed_columns(node)
+            columns = self._cache.seed_columns(self._session.manifest, node)
         except (PlaitError, OSError):
             return _table(node.unique_id, node.name, [], f"the seed {node.name}, which cannot be read")
         gap = f"a hook of {node.name}, which may add columns" if self._hooks.may_alter(node) else ""

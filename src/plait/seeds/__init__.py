@@ -8,7 +8,7 @@ decision, so that Python reads a few thousand rows of a million.
 """
 
 from plait.seeds.columns import Column
-from plait.seeds.reading import read_seed
+from plait.seeds.reading import open_seed, read_seed
 from plait.seeds.seed import Seed
 
-__all__ = ["Column", "Seed", "read_seed"]
+__all__ = ["Column", "Seed", "open_seed", "read_seed"]

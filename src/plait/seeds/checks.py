@@ -29,7 +29,7 @@ def check(
     `values` decided the columns; `whole` says that Python has read every row.
     """
     settings = source.settings
-    names = [column.name for column in columns]
+    names = [column.name.strip() for column in columns]
     if unknown := [name for name in settings.column_types if name not in names]:
         message = f"`column_types` names {', '.join(f'`{name}`' for name in unknown)}, which this file does not have."
         place = Place(source.shown_path, source.layout.header_line)

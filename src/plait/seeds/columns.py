@@ -130,7 +130,7 @@ def typed_despite_loss(name: str, cells: list[str]) -> Column | None:
 
 
 def type_column(name: str, cells: list[str], settings: Settings) -> Column:
-    declared = settings.column_types.get(name)
+    declared = settings.column_types.get(name.strip())
     text = Column(name, "text", declared)
     family = None if declared is None else family_of(declared)
     if not cells:

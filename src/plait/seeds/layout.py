@@ -21,6 +21,7 @@ Record = tuple[int, list[str]]  # The line that a row starts on, and its cells.
 class Layout(Struct, frozen=True):
     delimiter: str
     names: list[str]  # One for each cell of a row; empty where the header has none.
+    written_names: list[str]  # With the spaces around them.
     header_line: int
     data_line: int
     spare: int = 0  # Cells past the header's end, which come from a separator at the end of every row.
@@ -69,7 +70,7 @@ def find_layout(lines: list[str], settings: Settings, shown_path: str) -> Layout
     names = [name.strip().lstrip("\ufeff") for name in header]
     after_header = line + 1 + sum(name.count("\n") for name in header)
     data_line = max(after_header, settings.data_line or 0)
-    return Layout(delimiter, names, line, data_line, max(spare, 0), padded, tuple(notes))
+    return Layout(delimiter, names, header, line, data_line, max(spare, 0), padded, tuple(notes))
 
 
 def _head(lines: list[str], start: int, delimiter: str) -> list[Record]:

@@ -4,7 +4,7 @@ Columns are typed from the first rows. The rest are then searched for a row that
 evidence, until a search finds none.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from plait.diagnostics import PlaitError
+from plait.manifest.nodes import Manifest, Node
 from plait.seeds import checks
 from plait.seeds.bulk import Bulk, IrregularError, batched
 from plait.seeds.columns import TEXT, Column, Side, type_columns, values_in
@@ -24,31 +25,48 @@ _SAMPLE_ROWS = 200
 Rows = list[list[str]]
 
 
-def read_seed(path: str, shown_path: str, config: dict[str, Any], sides: Mapping[str, Side] | None = None) -> Seed:
+def open_seed(manifest: Manifest, node: Node, sides: Mapping[str, Side] | None = None) -> Seed:
+    """Read a project's seed. dbt stores a name such as `" Sales "` with its spaces, and SQL may have followed it."""
+
+    def is_quoted(name: str) -> bool:
+        return any(f"{quote}{name}{quote}" in each.raw_code for each in manifest.nodes.values() for quote in '"`')
+
+    return read_seed(node.seed_path, node.file, node.config, sides, is_quoted)
+
+
+def read_seed(
+    path: str,
+    shown_path: str,
+    config: dict[str, Any],
+    sides: Mapping[str, Side] | None = None,
+    is_quoted: Callable[[str], bool] = lambda name: False,
+) -> Seed:
     """Read and type a seed's file. No warehouse is needed. Close the result, or use it in a `with`.
 
-    `sides` settles, by name, columns that an earlier reading listed as `choices`.
+    `sides` settles, by name, columns that an earlier reading listed as `choices`. A name keeps the spaces around it
+    if `is_quoted` says that SQL spells it so.
     """
     settings = settings_of(config, shown_path)
     try:
-        return _open(Source(path, shown_path, settings), sides or {})
+        return _open(Source(path, shown_path, settings), sides or {}, is_quoted)
     except PlaitError as problem:
         if problem.diagnostics[0].code in ("seed-quote", "seed-long-row"):
             with suppress(PlaitError):
-                return _open(Source(path, shown_path, settings, loose_quotes=True), sides or {})
+                return _open(Source(path, shown_path, settings, loose_quotes=True), sides or {}, is_quoted)
         raise
 
 
-def _open(source: Source, sides: Mapping[str, Side]) -> Seed:
+def _open(source: Source, sides: Mapping[str, Side], is_quoted: Callable[[str], bool]) -> Seed:
     try:
-        return _read(source, sides)
+        spellings = zip(source.layout.names, source.layout.written_names, strict=True)
+        names = (written if name and name != written and is_quoted(written) else name for name, written in spellings)
+        return _read(source, _Evidence(source, _distinct_names(names), sides))
     except BaseException:
         source.close()
         raise
 
 
-def _read(source: Source, sides: Mapping[str, Side]) -> Seed:
-    evidence = _Evidence(source, sides)
+def _read(source: Source, evidence: "_Evidence") -> Seed:
     head = list(islice(source.records(), None if source.is_small else _SAMPLE_ROWS))
     rows = [row for _, row in head]
     evidence.weigh(rows)
@@ -63,7 +81,7 @@ def _read(source: Source, sides: Mapping[str, Side]) -> Seed:
         for index, column in enumerate(evidence.columns)
         if source.layout.names[index] or not column.is_empty
     }
-    choices = [choice for choice in found if choice.column.name not in sides]
+    choices = [choice for choice in found if choice.column.name not in evidence.sides]
     return Seed(source, kept, choices, rows if source.is_small else None, bulk)
 
 
@@ -100,10 +118,10 @@ def _search(bulk: Bulk, evidence: "_Evidence", head: Rows) -> Bulk:
 class _Evidence:
     """The cells that have decided the columns' types so far."""
 
-    def __init__(self, source: Source, sides: Mapping[str, Side]) -> None:
+    def __init__(self, source: Source, names: list[str], sides: Mapping[str, Side]) -> None:
         self.sides = sides
         self.settings = replace(source.settings, delimiter=source.layout.delimiter)
-        self.names = _distinct_names(source.layout.names)
+        self.names = names
         self.values: list[list[str]] = [[] for _ in self.names]
         self.columns: list[Column] = type_columns(self.names, self.values, self.settings, sides)
 

@@ -32,6 +32,7 @@ class Seed:
         self.columns = list(columns.values())
         self.notes: list[Diagnostic] = list(source.notes.values())  # Warnings, and errors that `--allow` lifts.
         self.labels = source.labels
+        self.has_padded_names = source.layout.names != source.layout.written_names
         self.choices = choices  # The columns whose spelling allows another type.
         self._source = source
         self._by_cell = columns

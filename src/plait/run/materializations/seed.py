@@ -64,12 +64,12 @@ def materialization_seed_default(context: Context) -> Built:
 @builtin
 def load_agate_table(context: Context) -> "SeedTable":
     from plait.run.materializations.seed_table import SeedTable
-    from plait.seeds import read_seed
+    from plait.seeds import open_seed
 
     session, node = context.session, context.node
     if node is None or node.resource_type != "seed":
         raise error("not-a-seed", "`load_agate_table` can only be called while a seed is being built.")
-    read = partial(read_seed, node.seed_path, node.file, node.config)
+    read = partial(open_seed, session.manifest, node)
     with ExitStack() as on_failure:
         seed = on_failure.enter_context(read())
         notes, open_columns = seed.notes, {choice.column.name for choice in seed.choices}
@@ -189,7 +189,7 @@ def _types(context: Context, table: Any) -> list[str]:
     inferred = table.sql_type if isinstance(table, SeedTable) else partial(context["adapter"].convert_type, table)
     return [
         str(context.materializer.seed_column_type(declared[name]) if name in declared else inferred(index))
-        for index, name in enumerate(table.column_names)
+        for index, name in enumerate(map(str.strip, table.column_names))
     ]
 
 

@@ -7,10 +7,9 @@ from contextlib import suppress
 from msgspec import structs
 
 from plait.analysis.seed_uses import SeedUses
-from plait.analysis.seeds import open_seed
 from plait.context.context import Context
 from plait.diagnostics import Diagnostic, PlaitError, warning
-from plait.seeds import Seed
+from plait.seeds import Seed, open_seed
 from plait.seeds.choices import Choice, Decision, decide
 from plait.seeds.columns import Column, Side
 from plait.warehouses import steps
@@ -59,7 +58,8 @@ def readers_of_lost_text(context: Context) -> list[Diagnostic]:
     dated = {column.name.lower() for column in stored if types.shape(column.dtype).family == "instant"}
     stops = []
     if dated:
-        with suppress(PlaitError), open_seed(node) as seed:  # A fault in the file is for `seed` to report.
+        # A fault in the file is for `seed` to report.
+        with suppress(PlaitError), open_seed(context.session.manifest, node) as seed:
             choices = [each for each in seed.choices if each.by_dbt == "text" and each.column.name.lower() in dated]
             for choice, uses in zip(choices, _uses(context).of(node, choices, describe), strict=True):
                 needs = (decide([use]).reasons.get("text") for use in uses)

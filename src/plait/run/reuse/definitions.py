@@ -94,9 +94,9 @@ def seed_digest(task: Task, recorded: str) -> str:
         own = digest(checksum_of_file(node.seed_path) + config_digest(node))
         if own == recorded:
             return own
-        from plait.seeds import read_seed
+        from plait.seeds import open_seed
 
-        with read_seed(node.seed_path, node.file, node.config) as seed:
+        with open_seed(task.session.manifest, node) as seed:
             if not seed.choices:
                 return own
             from plait.run.materializations.seed_choices import choose_sides
