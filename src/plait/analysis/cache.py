@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Container, Iterable
-from contextlib import suppress
 from functools import cached_property
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
@@ -11,7 +10,7 @@ import msgspec
 
 from plait.analysis.facts import Columns, Facts, FindTable, Verdict, digest
 from plait.analysis.seeds import seed_columns
-from plait.files.caches import read_cache, write_cache
+from plait.files.caches import load_value, save_value
 from plait.manifest.nodes import Manifest, Node
 from plait.parse.caching.cache import installation
 from plait.warehouses.engine import Dialect
@@ -51,10 +50,7 @@ class FactCache:
         parser = find_spec("sqlglot")
         # Another installation, parser or dialect may find other facts.
         self._key = f"{installation()}:{dialect.name}:{parser and parser.origin and os.stat(parser.origin).st_ctime_ns}"
-        self._stored = _Stored()
-        if not fresh and (content := read_cache(self._path, self._key)):
-            with suppress(msgspec.DecodeError):
-                self._stored = msgspec.msgpack.decode(content, type=_Stored)
+        self._stored = _Stored() if fresh else load_value(self._path, self._key, _Stored) or _Stored()
         self._changed = False
 
     @cached_property
@@ -117,5 +113,4 @@ class FactCache:
                 part: {slot: entry for slot, entry in entries.items() if slot.rpartition(" ")[0] in nodes}
                 for part, entries in msgspec.structs.asdict(self._stored).items()
             }
-            with suppress(UnicodeError):
-                write_cache(self._path, self._key, msgspec.msgpack.encode(kept))
+            save_value(self._path, self._key, kept)

@@ -3,10 +3,15 @@
 import os
 import zlib
 from contextlib import suppress
+from typing import TypeVar
+
+import msgspec
 
 from plait.diagnostics import PlaitError
 from plait.files.atomic import write_whole
 from plait.files.text import read_bytes
+
+T = TypeVar("T")
 
 
 def user_cache_folder(name: str) -> str:
@@ -14,6 +19,20 @@ def user_cache_folder(name: str) -> str:
     from platformdirs import user_cache_dir
 
     return os.path.abspath(os.path.join(os.environ.get("PLAIT_CACHE_DIR") or user_cache_dir("plait"), name))
+
+
+def load_value(path: str, key: str, kind: type[T]) -> T | None:
+    """What `save_value` kept under this very key, if it is still of that kind."""
+    if content := read_cache(path, key):
+        with suppress(msgspec.DecodeError):
+            saved_key, value = msgspec.msgpack.decode(content, type=tuple[str, msgspec.Raw])
+            return msgspec.msgpack.decode(value, type=kind) if saved_key == key else None
+    return None
+
+
+def save_value(path: str, key: str, value: object) -> None:
+    with suppress(UnicodeError):  # Text that holds half of a character.
+        write_cache(path, key, msgspec.msgpack.encode((key, value)))
 
 
 def read_cache(path: str, key: str) -> memoryview | None:

@@ -12,14 +12,13 @@ from typing import BinaryIO
 import msgspec
 
 from plait.files.atomic import write_whole
-from plait.files.caches import read_cache, write_cache
+from plait.files.caches import load_value, save_value
 
 # A signature of all that the part is made from, or None if it must be made anyway, and how to make it.
 Part = tuple[int | None, Callable[[], bytes | memoryview]]
 
 
 class _Index(msgspec.Struct):
-    layout: str = ""
     stamp: list[int] = []
     opening: int = 0  # A checksum of the first part, since another process may write the file before it is stamped.
     signatures: list[int | None] = []
@@ -28,12 +27,11 @@ class _Index(msgspec.Struct):
 
 def write_in_parts(path: str, index_path: str, layout: str, parts: Iterable[Part]) -> None:
     """Parts are matched by position, within one `layout`. The first must differ at each write."""
-    content, index = read_cache(index_path, layout), _Index(layout)
-    earlier = msgspec.msgpack.decode(content, type=_Index) if content else _Index()
-    write_whole(path, _pieces(path, earlier if earlier.layout == layout else _Index(), index, parts))
+    earlier, index = load_value(index_path, layout, _Index) or _Index(), _Index()
+    write_whole(path, _pieces(path, earlier, index, parts))
     with suppress(OSError):
         index.stamp = _stamp(os.stat(path))
-        write_cache(index_path, layout, msgspec.msgpack.encode(index))
+        save_value(index_path, layout, index)
 
 
 def _pieces(path: str, earlier: _Index, index: _Index, parts: Iterable[Part]) -> Iterator[bytes | memoryview]:

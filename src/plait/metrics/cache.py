@@ -6,10 +6,8 @@ from hashlib import sha256
 from importlib.util import find_spec
 from typing import TypeVar
 
-import msgspec
-
 from plait.context.session import Session
-from plait.files.caches import read_cache, write_cache
+from plait.files.caches import load_value, save_value
 from plait.manifest.semantic import semantic_manifest
 from plait.version import __version__
 
@@ -26,15 +24,12 @@ def installation() -> str | None:
 def answered(session: Session, question: object, answer_type: type[Answer], ask: Callable[[bytes], Answer]) -> Answer:
     """`ask` is given the semantic manifest, on which alone its answer to this question may depend."""
     semantics = semantic_manifest(session.manifest)
-    key = f"{__version__} {installation()} {sha256(semantics).hexdigest()}"
     name = sha256(f"{session.dialect.name} {question!r}".encode(errors="backslashreplace")).hexdigest()[:32]
+    key = f"{name} {__version__} {installation()} {sha256(semantics).hexdigest()}"
     path = os.path.join(session.project.target_path, FOLDER, name)
     if not session.output.writes_files:
-        return session.manifest.remember(f"{name} {key}", lambda: ask(semantics))
-    if session.flags.partial_parse is not False and (kept := read_cache(path, name)):
-        kept_key, answer = msgspec.msgpack.decode(kept, type=tuple[str, msgspec.Raw])
-        if kept_key == key:
-            return msgspec.msgpack.decode(answer, type=answer_type)
-    fresh = ask(semantics)
-    write_cache(path, name, msgspec.msgpack.encode((key, fresh)))
-    return fresh
+        return session.manifest.remember(key, lambda: ask(semantics))
+    answer = None if session.flags.partial_parse is False else load_value(path, key, answer_type)
+    if answer is None:
+        save_value(path, key, answer := ask(semantics))
+    return answer

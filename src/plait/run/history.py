@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import msgspec
 
-from plait.files.caches import read_cache, write_cache
+from plait.files.caches import load_value, save_value
 from plait.manifest.nodes import Node
 from plait.run.results import NodeResult
 
@@ -19,8 +19,7 @@ class History(msgspec.Struct):
 
     @classmethod
     def read(cls, target_path: str) -> "History":
-        stored = read_cache(os.path.join(target_path, FILE_NAME), _FORMAT)
-        return msgspec.msgpack.decode(stored, type=cls) if stored else cls()
+        return load_value(os.path.join(target_path, FILE_NAME), _FORMAT, cls) or cls()
 
     def expected_seconds(self, nodes: list[Node]) -> dict[str, float]:
         """A node that has not run yet is taken to be as slow as the others of its kind, or else as all."""
@@ -39,4 +38,4 @@ class History(msgspec.Struct):
             self.seconds[key] = result.execution_time
             (self.with_failures.add if result.failures else self.with_failures.discard)(key)
         if ran:
-            write_cache(os.path.join(target_path, FILE_NAME), _FORMAT, msgspec.msgpack.encode(self))
+            save_value(os.path.join(target_path, FILE_NAME), _FORMAT, self)

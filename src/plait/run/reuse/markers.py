@@ -7,11 +7,10 @@ from contextlib import suppress
 from hashlib import file_digest
 from uuid import uuid4
 
-import msgspec
 from msgspec import Struct, structs
 
 from plait.context.session import Session
-from plait.files.caches import read_cache, write_cache
+from plait.files.caches import load_value, save_value
 from plait.manifest.nodes import Node
 from plait.parse.caching.cache import digest
 from plait.warehouses.changes import ChangeTracker, Description, Key, Reading, file_stamp, is_file
@@ -83,9 +82,7 @@ class Markers:
         self._measuring: dict[Key, threading.Lock] = {}
         self._changes: list[frozenset[Key] | None] = []  # Each call of `forget`.
         self._built: set[Key] = set()
-        self._kept = _Kept()
-        if stored := read_cache(*self._cache):
-            self._kept = msgspec.msgpack.decode(stored, type=_Kept)
+        self._kept = load_value(*self._cache, _Kept) or _Kept()
         self._seal = tracker.seal()
         is_sealed = bool(self._seal) and self._seal == self._kept.seal
         self._known = {key: each for key, each in self._kept.markers.items() if is_sealed and not is_file(key)}
@@ -181,7 +178,7 @@ class Markers:
             return
         markers = {key: each for key, each in self._known.items() if not each or _is_lasting(each)}
         seal = seal if seal == self._seal or self.is_exclusive else ""
-        write_cache(*self._cache, msgspec.msgpack.encode(_Kept(seal, markers)))
+        save_value(*self._cache, _Kept(seal, markers))
 
     def _is_dependent(self, marker: Marker | None) -> bool:
         """On some engines views go with the table that they read, and may have been put back."""

@@ -7,10 +7,9 @@ from hashlib import sha256
 from importlib import import_module
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 
-from plait.files.caches import read_cache, user_cache_folder, write_cache
+from plait.files.caches import load_value, save_value, user_cache_folder
 from plait.manifest.nodes import MacroDefinition
 from plait.warehouses.dialect import Enforcement
 from plait.warehouses.hosted.installation import not_installed, package_folder
@@ -59,14 +58,12 @@ def describe(type: str) -> tuple[Description, str]:
     if (folder := package_folder(type)) is None:
         raise not_installed(type)
     path, key = _slot(type, folder), _stamp([_OWN_FOLDER])
-    if (content := read_cache(path, key)) is not None:
-        with suppress(msgspec.DecodeError, OSError):
-            stored = msgspec.msgpack.decode(content, type=_Stored)
-            if stored.stamp == _stamp(stored.description.folders):
-                return stored.description, stored.stamp
+    with suppress(OSError):
+        if (stored := load_value(path, key, _Stored)) and stored.stamp == _stamp(stored.description.folders):
+            return stored.description, stored.stamp
     description = import_module("plait.warehouses.hosted.inspection").inspect_adapter(type)
     stamp = _stamp(description.folders)
-    write_cache(path, key, msgspec.msgpack.encode(_Stored(stamp, description)))
+    save_value(path, key, _Stored(stamp, description))
     return description, stamp
 
 
@@ -74,8 +71,7 @@ def describe_target(type: str, stamp: str, output: dict[str, Any]) -> dict[str, 
     """The keys of `target`. The cache gets none of the profile's values, only the names of the keys that hold them."""
     shown = masked(output)
     path = _slot(type, (package_folder(type), output.get("type"), sorted(shown.items(), key=lambda pair: str(pair[0]))))
-    if (content := read_cache(path, stamp)) is not None:
-        entries = msgspec.msgpack.decode(content)
+    if entries := load_value(path, stamp, dict[str, tuple[bool, Any]]):
         return {key: shown[value] if is_given else value for key, (is_given, value) in entries.items()}
     found = import_module("plait.warehouses.hosted.credentials").target_of(type, output)
     # An adapter may offer a secret under another name. A password that is also the user's name is no secret there.
@@ -85,7 +81,7 @@ def describe_target(type: str, stamp: str, output: dict[str, Any]) -> dict[str, 
     entries = {key: (repr(value) in given, given.get(repr(value), value)) for key, value in target.items()}
     # A database that the profile does not spell may come from the machine's login, which can change.
     if str(target.get("database") or "") in str(shown) and not _derives_from_secret(entries):
-        write_cache(path, stamp, msgspec.msgpack.encode(entries))
+        save_value(path, stamp, entries)
     return target
 
 
