@@ -17,7 +17,7 @@ from plait.diagnostics import Diagnostic
 from plait.templating.source import Source
 from plait.templating.syntax.parser import syntax_of
 from plait.templating.syntax.scanner import scan
-from plait.templating.tracing import Braced, Origin, Tracer, Written
+from plait.templating.tracing import Braced, Origin, Tracer, Written, with_offsets
 from plait.warehouses.statements import tokens
 
 BRACES = "nested-braces"
@@ -49,9 +49,8 @@ def check_objects(context: Context, action: Action, answers: list[Any], sql: str
     if not (written := text and tracer.find(text)):
         return
     words = list(tokens(written.text, context.session.dialect))
-    starts, end = [word.start() for word in words], 0
-    for piece in written.pieces:
-        start, end = end, end + len(piece.text)
+    starts = [word.start() for word in words]
+    for start, piece in with_offsets(written.pieces, 0):
         at = bisect_right(starts, start) - 1
         if piece.value is None or at < 0 or words[at].end() <= start or not is_own(context, piece.tag):
             continue

@@ -11,7 +11,7 @@ from plait.context.context import Context
 from plait.context.queries.ctes import without_final_semicolon
 from plait.diagnostics.text import shortened
 from plait.templating.namespace import BoundMacro
-from plait.templating.tracing import Origin, Piece, Tracer
+from plait.templating.tracing import Origin, Piece, Tracer, with_offsets
 from plait.warehouses.engine import WarehouseError
 from plait.warehouses.reserved_words import quoting_hint
 from plait.warehouses.statements import tokens
@@ -52,12 +52,8 @@ def locate_in_query(
     replay(context, action, answers, tracer)
     if written := tracer.find(problem.sql):
         shift = problem.sql.index(problem.sql.strip()) - written.text.index(written.text.strip())
-        pieces, offset = [], shift
-        for piece in written.pieces:
-            pieces.append((offset, piece))
-            offset += len(piece.text)
         position = problem.position and min(problem.position, len(problem.sql.rstrip()) - 1)
-        _add_origin(problem, problem.sql, position, pieces, context)
+        _add_origin(problem, problem.sql, position, with_offsets(written.pieces, shift), context)
 
 
 def _same_line(sql: str, position: int, code: str, core: str) -> int | None:

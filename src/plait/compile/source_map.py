@@ -22,7 +22,7 @@ from plait.diagnostics import Place, PlaitError
 from plait.diagnostics.text import shared_start
 from plait.manifest.nodes import Node
 from plait.templating.macros import Macro
-from plait.templating.tracing import Origin, Piece, Tracer, Written
+from plait.templating.tracing import Origin, Piece, Tracer, Written, with_offsets
 from plait.warehouses.engine import WarehouseError
 
 
@@ -116,10 +116,9 @@ def _segments(node: Node, written: Written, sql: str, start: int, end: int, shif
     segments = []
     for at, source, length in _shared(sql, written.text):
         first, last = max(start, at), min(end, at + length)
-        position = first + shift
-        for piece in written.cut(source + first - at, source + last - at) if first < last else ():
+        pieces = written.cut(source + first - at, source + last - at) if first < last else []
+        for position, piece in with_offsets(pieces, first + shift):
             segments.append(Segment(position, position + len(piece.text), piece, node))
-            position += len(piece.text)
     return segments
 
 

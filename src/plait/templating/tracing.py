@@ -89,6 +89,11 @@ class Braced(Struct):
     local_names: list[str]
 
 
+def with_offsets(pieces: list[Piece], start: int) -> list[tuple[int, Piece]]:
+    """Where each begins, if the first does at `start`."""
+    return list(zip(accumulate([len(piece.text) for piece in pieces], initial=start), pieces, strict=False))
+
+
 class Written:
     """A text, and the pieces that make it up."""
 

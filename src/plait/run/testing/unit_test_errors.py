@@ -10,7 +10,7 @@ from plait.compile.replay import replay
 from plait.context.context import Context
 from plait.context.queries.ctes import cte_position, without_final_semicolon
 from plait.diagnostics import PlaitError
-from plait.templating.tracing import Tracer
+from plait.templating.tracing import Tracer, with_offsets
 from plait.warehouses.engine import WarehouseError
 from plait.warehouses.results import NotLocal
 
@@ -35,11 +35,7 @@ def located(
         text = replay(context, compiler.render, answers, tracer)
         written = tracer.find(own_sql) if text == own_sql else None
         split, shift = cte_position(own_sql, dialect)[0], len(sql) - len(without_final_semicolon(own_sql, dialect))
-        found, offset = [], split + shift
-        for piece in written.cut(split, len(own_sql)) if written else ():
-            found.append((offset, piece))
-            offset += len(piece.text)
-        return found
+        return with_offsets(written.cut(split, len(own_sql)), split + shift) if written else []
 
     if problem.position is None and problem.name and (at := sql.lower().rfind(problem.name.lower())) >= 0:
         problem.sql, problem.position = sql, at  # The fixtures come first, and have the same names.
