@@ -17,6 +17,7 @@ from plait.compile.fixtures import input_node
 from plait.context.library import make_registry
 from plait.context.session import ParsedProject
 from plait.diagnostics import PlaitError
+from plait.files.nested import strings_in
 from plait.graph.changes import Changes
 from plait.graph.dag import Graph, reach
 from plait.graph.methods import label_of
@@ -97,13 +98,7 @@ def find_impact(analyzer: Analyzer, old: Manifest) -> Impact:
 
 def _words(*values: object) -> set[str]:
     """In the texts of nested YAML values, in lower case."""
-    found: set[str] = set()
-    for value in values:
-        if isinstance(value, str):
-            found |= words_of(value)
-        elif isinstance(value, dict | list):
-            found |= _words(*(value.values() if isinstance(value, dict) else value))
-    return found
+    return words_of(" ".join(strings_in(values)))
 
 
 def _semantic_reach(node: Node, entry: Reached, parents: list[Reached]) -> Reached:

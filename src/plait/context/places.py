@@ -1,11 +1,10 @@
 """Where a node, or something said about it, is written. Files are read again only when there is something to report."""
 
-import os
 import re
 from functools import lru_cache
 
 from plait.diagnostics import Place, PlaitError
-from plait.files.text import read_text
+from plait.files.text import text_if_readable
 from plait.files.yaml import YamlFile
 from plait.manifest.nodes import Node
 from plait.project.load import LoadedProject
@@ -57,7 +56,7 @@ def place_of_pattern(project: LoadedProject, node: Node | None, pattern: str) ->
         paths = [node.file if node.resource_type != "seed" else "", property_file(project, node) or "", *paths]
         paths.append(own_project)
     for path in filter(None, paths):
-        text = _text(project, path)
+        text = text_if_readable(project.root_dir, path)
         if found := re.search(pattern, text):
             return Place.at(path, text, found.start(), len(found[0]))
     return place_of(project, node) if node else Place(PROJECT_FILE)
@@ -65,7 +64,7 @@ def place_of_pattern(project: LoadedProject, node: Node | None, pattern: str) ->
 
 def _yaml_place(project: LoadedProject, path: str, *keys: object) -> Place:
     try:
-        return _parsed(_text(project, path), path).place(*keys)
+        return _parsed(text_if_readable(project.root_dir, path), path).place(*keys)
     except PlaitError:
         return Place(path)  # It has been edited since the parse.
 
@@ -74,10 +73,3 @@ def _yaml_place(project: LoadedProject, path: str, *keys: object) -> Place:
 def _parsed(text: str, path: str) -> YamlFile:
     """One file may have many findings, and an editor asks for their places again after each key."""
     return YamlFile(text, path)
-
-
-def _text(project: LoadedProject, path: str) -> str:
-    try:
-        return read_text(os.path.join(project.root_dir, path), path)
-    except PlaitError:
-        return ""  # It may not exist, and a place is not worth a second error.

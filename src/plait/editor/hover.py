@@ -44,10 +44,9 @@ def _of_symbol(snapshot: Snapshot, path: str, name: Name) -> list[str]:
     if isinstance(symbol, DocBlock):
         return [_plain(symbol.block_contents)]
     if symbol and symbol[0] == "var":
-        for values, file, keys in reversed(snapshot.session.project.var_layers(snapshot.package_of(path))):
-            if name.text in values:
-                value = json.format(json.encode(values[name.text], enc_hook=str)).decode()
-                return [_code(value, "json"), _plain(f"Set in {file.place(*keys, name.text) if file else '--vars'}")]
+        for value, place in snapshot.session.project.var_settings(snapshot.package_of(path), name.text):
+            written = json.format(json.encode(value, enc_hook=str)).decode()
+            return [_code(written, "json"), _plain(f"Set in {place or '--vars'}")]
         return ["Not set, so the call's default applies."]
     return []
 

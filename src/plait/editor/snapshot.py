@@ -6,11 +6,11 @@ from functools import cached_property
 
 from plait.api.invocation import Invocation
 from plait.context.output import OutputSink
-from plait.diagnostics import Diagnostic, Place, PlaitError
+from plait.diagnostics import Diagnostic, Place
 from plait.editor.analyzer import EditorAnalyzer
 from plait.files.changes import Span
 from plait.files.paths import is_yaml
-from plait.files.text import read_text
+from plait.files.text import text_if_readable
 from plait.files.unsaved import Texts, reading_unsaved
 from plait.graph.dag import Graph
 from plait.manifest.nodes import Node
@@ -80,12 +80,9 @@ class Snapshot:
 
     def text(self, path: str) -> str:
         """Empty for a file that cannot be read."""
-        if path not in self._texts:
-            try:
-                with self.entered():
-                    self._texts[path] = read_text(os.path.join(self.session.project.root_dir, path), path)
-            except PlaitError:
-                return ""
+        if not self._texts.get(path):
+            with self.entered():
+                self._texts[path] = text_if_readable(self.session.project.root_dir, path)
         return self._texts[path]
 
     def package_of(self, path: str) -> str:

@@ -81,8 +81,7 @@ def definitions(snapshot: Snapshot, symbol: Symbol) -> list[Span]:
     if isinstance(symbol, DocBlock):
         return _defined_in(snapshot, project.packages[symbol.package_name].prefix + symbol.original_file_path, symbol)
     if symbol[0] == "var":
-        layers = [layer for package in project.packages for layer in reversed(project.var_layers(package))]
-        places = [file.place(*keys, symbol[1]) for values, file, keys in layers if file and symbol[1] in values]
+        places = [place for each in project.packages for _, place in project.var_settings(each, symbol[1]) if place]
         return list(dict.fromkeys(map(snapshot.span_of, places)))
     return [Span(path, name.start, name.end) for path, name in mentions(snapshot, symbol) if name.defines]
 

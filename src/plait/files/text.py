@@ -3,7 +3,7 @@
 import os
 from typing import TYPE_CHECKING
 
-from plait.diagnostics import Place, error
+from plait.diagnostics import Place, PlaitError, error
 from plait.files.unsaved import UNSAVED
 
 if TYPE_CHECKING:
@@ -62,3 +62,11 @@ def read_text(path: str, shown_path: str) -> str:
         message = "This file is not text, or is UTF-16 with no byte-order mark."
         raise error("encoding", message, Place(shown_path), "Save it as UTF-8.")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def text_if_readable(folder: str, path: str) -> str:
+    """Empty for a file that is missing or broken, where that is not worth an error."""
+    try:
+        return read_text(os.path.join(folder, path), path)
+    except PlaitError:
+        return ""

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from lsprotocol import types
 from pygls.uris import from_fs_path
 
-from plait.diagnostics import Diagnostic, Place, PlaitError
+from plait.diagnostics import Diagnostic, Place
 from plait.editor.snapshot import span_in
 from plait.editor.workspace import Workspace
 from plait.files.changes import Change, Span
-from plait.files.text import read_text
+from plait.files.text import text_if_readable
 from plait.project.package import PROJECT_FILE
 
 _SEVERITIES = {"error": types.DiagnosticSeverity.Error, "warning": types.DiagnosticSeverity.Warning}
@@ -38,10 +38,7 @@ class Documents:
     def text(self, path: str) -> str:
         if path in self.workspace.open_texts:
             return self.workspace.open_texts[path]
-        try:
-            return read_text(os.path.join(self.workspace.folder, path), path)
-        except PlaitError:
-            return ""
+        return text_if_readable(self.workspace.folder, path)
 
     def uri(self, path: str) -> str:
         return self.uris.get(path) or from_fs_path(os.path.normpath(os.path.join(self.workspace.folder, path))) or path

@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from functools import cached_property
 from io import StringIO
@@ -13,7 +13,7 @@ from uuid import uuid4
 
 from msgspec import structs
 
-from plait.diagnostics import Diagnostic, PlaitError, add_place, error
+from plait.diagnostics import Diagnostic, Place, PlaitError, add_place, error
 from plait.files.text import read_text
 from plait.files.yaml import YamlFile
 from plait.project.flags import FIXED_FLAGS, Flags
@@ -132,6 +132,7 @@ class LoadedProject:
     def var_layers(self, package: str) -> list[tuple[dict[str, Any], YamlFile | None, tuple[str, ...]]]:
         """Lowest first: values, and the file and keys under which they are written. No file means --vars."""
         layers: list[tuple[dict[str, Any], YamlFile | None, tuple[str, ...]]] = []
+        package = package if package in self.packages else self.root.name
         owners = [self.root] if package == self.root.name else [self.packages[package], self.root]
         for owner in owners:
             values, file = owner.settings.get("vars", {}), owner.file
@@ -144,9 +145,15 @@ class LoadedProject:
 
     def vars_for(self, package: str) -> dict[str, Any]:
         if package not in self._vars:
-            layers = self.var_layers(package if package in self.packages else self.root.name)
+            layers = self.var_layers(package)
             self._vars[package] = {name: value for values, _, _ in layers for name, value in values.items()}
         return self._vars[package]
+
+    def var_settings(self, package: str, name: str) -> Iterator[tuple[Any, Place | None]]:
+        """Each value that a var is given, and where. The one that counts comes first. No place means --vars."""
+        for values, file, keys in reversed(self.var_layers(package)):
+            if name in values:
+                yield values[name], file and file.place(*keys, name)
 
     def settings_texts(self) -> list[str]:
         """Of vars.yml and of each dbt_project.yml."""

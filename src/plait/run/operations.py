@@ -8,6 +8,7 @@ from plait.compile.guard import guard
 from plait.context.context import Context
 from plait.context.session import Session
 from plait.diagnostics import did_you_mean, error
+from plait.files.nested import map_leaves
 from plait.run.results import NodeResult
 from plait.run.rows import Rows
 from plait.run.task import Task
@@ -32,7 +33,7 @@ def call_macro(task: Task, macro: Macro, args: tuple[Any, ...], kwargs: dict[str
     package = macro.package if macro.package in task.session.project.packages else None
     value, _ = guard(Context(task.session, None, package), lambda context: context.bind(macro)(*args, **kwargs))
     task.session.access.commit()
-    return task.result(value=_plain(value), failures=0)
+    return task.result(value=map_leaves(_plain, value), failures=0)
 
 
 def _plain(value: Any) -> Any:
@@ -41,8 +42,4 @@ def _plain(value: Any) -> Any:
         return None
     if isinstance(value, Relation):
         return str(value)
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
     return Rows.of_table(value) if hasattr(value, "column_names") else value

@@ -1,15 +1,13 @@
 """Each var's value, where it is set, and who reads it. Readers are found in the text, so every branch counts."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
 from plait.context.session import Session
-from plait.diagnostics import PlaitError
-from plait.files.text import read_text
+from plait.files.nested import strings_in
+from plait.files.text import text_if_readable
 from plait.graph.dag import reach, reverse
 from plait.manifest.nodes import Node
 from plait.parse.reading import project_files
@@ -27,14 +25,17 @@ def variables(session: Session, numbers: Mapping[str, int], macros: MacroPages) 
     manifest, project = session.manifest, session.project
     settings: dict[str, dict[str, Record]] = defaultdict(dict)
     for package in project.packages:
-        for name, value, place in _winning_settings(session, package):
-            settings[name].setdefault(place, {"value": value, "place": place, "scope": package})
+        for name in project.vars_for(package):
+            value, set_at = next(project.var_settings(package, name))
+            if not (name in project.packages and isinstance(value, dict)):
+                place = str(set_at or "--vars")
+                settings[str(name)].setdefault(place, {"value": _plain(value), "place": place, "scope": package})
 
     readers: dict[str, set[str]] = defaultdict(set)  # The unique ids of nodes and macros.
     for node in manifest.with_disabled():
         if node.unique_id in numbers or not node.is_in_yaml:  # The line stands for any other.
             written = [node.raw_code, node.unrendered_config, node.hook_texts()]
-            for name in {*node.vars, *_named_in(_strings(written))}:
+            for name in {*node.vars, *_named_in(strings_in(written))}:
                 readers[name].add(node.unique_id)
     for key, macro in manifest.macros.items():
         for name in _named_in([macro.macro_sql]) if macro.file else ():
@@ -63,14 +64,6 @@ def variables(session: Session, numbers: Mapping[str, int], macros: MacroPages) 
     return [record(name) for name in sorted({*settings, *readers, *places})]
 
 
-def _strings(values: Iterable[Any]) -> Iterator[str]:
-    for value in values:
-        if isinstance(value, str):
-            yield value
-        elif value and isinstance(value, dict | list):
-            yield from _strings(value.values() if isinstance(value, dict) else value)
-
-
 def _named_in(templates: Iterable[str]) -> set[str]:
     code = (text[start:end] for text in templates if "var" in text for start, end in tags(text))
     return {name for each in code if "var" in each for name in _named_in_code(each)}
@@ -87,9 +80,7 @@ def _named_in_yaml(session: Session) -> Iterator[tuple[str, str, int, Scalar]]:
     paths = [file.shown for file in project_files(project).get("properties", ())]
     paths += [package.prefix + PROJECT_FILE for package in project.packages.values()]
     for path in dict.fromkeys([*paths, "vars.yml", "selectors.yml", "packages.yml", "dependencies.yml"]):
-        text = ""
-        with suppress(PlaitError):
-            text = read_text(os.path.join(project.root_dir, path), path)
+        text = text_if_readable(project.root_dir, path)
         for scalar in scalars(text) if "var" in text else ():
             value = scalar.value
             names = _named_in([value])
@@ -116,20 +107,6 @@ def _described_by(scalar: Scalar, entries: Mapping[tuple[object, ...], list[str]
         case (str(section), name, *_):
             return entries.get((_SECTIONS.get(section, section.removesuffix("s")), name), [])
     return []
-
-
-def _winning_settings(session: Session, package: str) -> list[tuple[str, Any, str]]:
-    project = session.project
-    winners = {
-        name: (value, file, keys)
-        for values, file, keys in project.var_layers(package)
-        for name, value in values.items()
-        if not (name in project.packages and isinstance(value, dict))
-    }
-    return [
-        (str(name), _plain(value), str(file.place(*keys, name)) if file else "--vars")
-        for name, (value, file, keys) in winners.items()
-    ]
 
 
 def _plain(value: Any) -> Any:

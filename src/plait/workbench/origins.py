@@ -36,12 +36,7 @@ def var_settings(context: Context, node: Node) -> list[Setting]:
     read = {tuple(each.split(":", 2)[1:]) for each in context.seen if each.startswith("var:")}
     settings = {}
     for package, name in sorted(read | {(node.package_name, name) for name in node.vars}):
-        layers = project.var_layers(package if package in project.packages else project.root.name)
-        found = [
-            (values[name], str(file.place(*keys, name)) if file else "--vars")
-            for values, file, keys in reversed(layers)
-            if name in values
-        ]
+        found = [(value, str(place or "--vars")) for value, place in project.var_settings(package, name)]
         value, source = found[0] if found else (None, _UNSET)
         settings[name, source] = Setting(name, value, source, [other for _, other in found[1:]])
     return list(settings.values())

@@ -11,6 +11,7 @@ from plait.context.context import Context
 from plait.context.places import place_of, place_of_pattern
 from plait.context.session import Session
 from plait.diagnostics import Place, PlaitError
+from plait.files.nested import strings_in
 from plait.graph.dag import reach
 from plait.manifest.details import GenericTest
 from plait.manifest.nodes import MacroDefinition, Node
@@ -160,8 +161,4 @@ def _configured(node: Node) -> str:
 
 
 def _jinja_in(values: Iterable[object]) -> Iterator[str]:
-    for value in values:
-        if value and isinstance(value, dict | list):
-            yield from _jinja_in(value.values() if isinstance(value, dict) else value)
-        elif isinstance(value, str) and "{" in value:
-            yield from (tag.text for tag in _tags(Source(value)))
+    return (tag.text for text in strings_in(values) if "{" in text for tag in _tags(Source(text)))

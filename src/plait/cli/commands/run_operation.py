@@ -9,6 +9,7 @@ from plait.cli.command import output_option, plait_command
 from plait.cli.options import Mapping
 from plait.cli.output import Output
 from plait.context.events import Message
+from plait.files.nested import map_leaves
 from plait.run.rows import Rows
 from plait.run.text_table import table
 
@@ -46,7 +47,7 @@ def command(
         return 1
     value = result.value
     if output == "json" or isinstance(value, dict | list):
-        out.json(_with_records(value))
+        out.json(map_leaves(lambda each: each.to_dicts() if isinstance(each, Rows) else each, value))
     elif isinstance(value, Rows):
         out.result(table(value.columns, value.rows))
     elif sql:
@@ -60,11 +61,3 @@ def _was_said(text: str, said: list[str]) -> bool:
     """At once, or line by line."""
     lines = {line.strip() for each in said for line in each.splitlines()}
     return all(line.strip() in lines for line in text.splitlines() if line.strip())
-
-
-def _with_records(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _with_records(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_with_records(item) for item in value]
-    return value.to_dicts() if isinstance(value, Rows) else value

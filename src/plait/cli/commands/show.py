@@ -10,6 +10,7 @@ from plait.cli.command import output_option, plait_command
 from plait.cli.logs import JSON
 from plait.cli.options import SELECTION
 from plait.cli.output import Output
+from plait.files.nested import map_leaves
 from plait.run.results import NodeResult
 from plait.run.rows import Rows
 from plait.run.text_table import fitted_table
@@ -63,9 +64,9 @@ def _explain_no_rows(out: Output, result: NodeResult) -> None:
 def _print(out: Output, output: str, rows: Rows, name: str | None) -> None:
     data = {"node_name": name or "inline_query", "is_inline": name is None, "output_format": output}
     if out.is_json:
-        data["preview"] = JSON.encode(_spelt(rows.to_dicts())).decode()
+        data["preview"] = JSON.encode(map_leaves(_spelt, rows.to_dicts())).decode()
     if output == "json":
-        out.json(({"node": name} if name else {}) | {"show": _spelt(rows.to_dicts())}, "ShowNode", **data)
+        out.json(({"node": name} if name else {}) | {"show": map_leaves(_spelt, rows.to_dicts())}, "ShowNode", **data)
         return
     if name:
         out.say(f"Previewing node '{name}':")
@@ -74,8 +75,4 @@ def _print(out: Output, output: str, rows: Rows, name: str | None) -> None:
 
 def _spelt(value: Any) -> Any:
     """JSON has no number for NaN or infinity."""
-    if isinstance(value, dict):
-        return {key: _spelt(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [*map(_spelt, value)]
     return str(number) if isinstance(value, float | Decimal) and not (number := Decimal(value)).is_finite() else value
