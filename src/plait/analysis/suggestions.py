@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from plait.diagnostics import did_you_mean
+from plait.diagnostics.text import some_of
 
 NAMES_SHOWN = 12
 
@@ -14,5 +15,4 @@ def suggestion(name: str, known: Iterable[str], noun: str = "columns") -> str:
     longer = [f"`{each}`" for each in known if words < set(each.lower().split("_"))]
     if hint := did_you_mean(name, known) or (longer and f"Did you mean {' or '.join(longer[:3])}?"):
         return hint
-    more = f" and {len(known) - NAMES_SHOWN} more" if len(known) > NAMES_SHOWN else ""
-    return f"The {noun} are {', '.join(known[:NAMES_SHOWN])}{more}." if known else ""
+    return f"The {noun} are {some_of(known, NAMES_SHOWN)}." if known else ""

@@ -10,10 +10,11 @@ import click
 from plait.api.collection import resume_collection
 from plait.api.invocation import Loaded
 from plait.cli.logs import Line
-from plait.cli.terminal import DEFAULTS, Terminal, counted
+from plait.cli.terminal import DEFAULTS, Terminal
 from plait.context.events import Message, Statement
 from plait.context.names.debugging import Breakpoint
 from plait.diagnostics import Diagnostic, PlaitError
+from plait.diagnostics.text import counted
 from plait.manifest.nodes import Manifest
 from plait.version import DBT_VERSION, __version__
 

@@ -11,7 +11,8 @@ from typing import Any
 import click
 
 from plait.cli.logs import JSON, Line
-from plait.cli.terminal import Terminal, counted
+from plait.cli.terminal import Terminal
+from plait.diagnostics.text import counted
 from plait.graph.methods import label_of
 from plait.manifest.nodes import TESTS, Node
 from plait.run.artifacts import result_entry

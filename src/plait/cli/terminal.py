@@ -147,7 +147,3 @@ class Terminal:
         except BrokenPipeError:
             # The reader has left, as `head` does. A build must still finish.
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"

@@ -10,7 +10,7 @@ from msgspec import structs
 from plait.context.events import Level, Listener, Message
 from plait.diagnostics import Diagnostic, Place, PlaitError, error
 from plait.diagnostics.grouping import PLACES_NAMED, grouped
-from plait.diagnostics.text import some_of
+from plait.diagnostics.text import counted, some_of
 from plait.manifest.nodes import Node
 from plait.project.flags import Flags
 from plait.project.strictness import verdict
@@ -101,7 +101,7 @@ class OutputSink:
     def count_repeats(self) -> None:
         for (code, message), trails in self._warned.items():
             if code != "note" and (places := [str(trail[-1]) for trail, was_shown in trails.items() if not was_shown]):
-                times = f"{len(places)} more time{'s' * (len(places) > 1)}"
+                times = counted(len(places), "more time")
                 self.log(f"The warning `{code}` came {times}, at {some_of(places, PLACES_NAMED)}: {message}", "warn")
 
     def is_promoted(self, code: str) -> bool:

@@ -1,6 +1,6 @@
-"""Plain text for messages: places with their lines of source, and values and lists cut to fit."""
+"""Plain text for people: places with their lines of source, counts, names, and values and lists cut to fit."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from plait.diagnostics.place import Place
 
@@ -31,6 +31,19 @@ def shortened(text: str, width: int) -> str:
 
 def some_of(names: Sequence[str], most: int) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def unused_name(stem: str, taken: Container[str]) -> str:
+    """The first of `id`, `id_2`, `id_3` and so on that is free."""
+    name, number = stem, 1
+    while name in taken:
+        number += 1
+        name = f"{stem}_{number}"
+    return name
 
 
 def percent(share: float) -> str:

@@ -3,11 +3,11 @@
 import json
 import os
 import re
-from collections.abc import Callable, Container
-from itertools import count
+from collections.abc import Callable
 
 from sqlglot import exp
 
+from plait.diagnostics.text import unused_name
 from plait.editor import columns, symbols
 from plait.editor.equivalence import counterparts, refusal, require_same_sql
 from plait.editor.snapshot import Snapshot
@@ -60,14 +60,14 @@ def extract_macro(workspace: Workspace, selected: Span) -> Change:
         written = text[start:end].lower()
         is_new = written not in parameters
         if is_new:
-            parameters[written] = _unused(re.sub(r"\W", "_", column.lower()) + "_column", parameters.values())
+            parameters[written] = unused_name(re.sub(r"\W", "_", column.lower()) + "_column", parameters.values())
         name = parameters[written]
         body += f"{text[done:start]}{{{{ {name} }}}}"
         pattern += [*_literally(snapshot, text[done:start]), f"(?P<{name}>{_COLUMN})" if is_new else f"(?P={name})"]
         done = end
     body += text[done:]
     alias = re.match(r"(?i)\s*as\s+(\w+)", whole[selected.end :])
-    name = _unused(
+    name = unused_name(
         alias[1].lower() if alias else "expression",
         {*session.registry.by_name, *session.registry.builtins, *session.registry.context_names},
     )
@@ -94,7 +94,7 @@ def extract_var(workspace: Workspace, path: str, offset: int) -> Change:
     stem = f"{found[1].lower()}_values".lstrip("_")
     # A var that is only read, with a default, would take the new value.
     read = {each.text for _, each in symbols.names_like(snapshot, stem) if each.kind == "var"}
-    name = _unused(stem, {*read, *project.vars_for(project.root.name)})
+    name = unused_name(stem, {*read, *project.vars_for(project.root.name)})
     # Plain Jinja, so that dbt runs it too.
     joined = (
         f"""('{{{{ var("{name}") | join("', '") }}}}')"""
@@ -136,7 +136,3 @@ def _checked(workspace: Workspace, change: Change) -> Change:
     edited = set(change.files)
     require_same_sql(before, after, [pair for pair in counterparts(before, after, {}) if pair[0].file in edited])
     return change
-
-
-def _unused(name: str, taken: Container[str]) -> str:
-    return next(each for number in count(1) if (each := f"{name}_{number}" if number > 1 else name) not in taken)

@@ -7,6 +7,7 @@ from msgspec import structs
 from plait.context.context import Context
 from plait.context.places import property_place
 from plait.diagnostics import PlaitError, add_place, error
+from plait.diagnostics.text import counted
 from plait.run.results import NodeResult
 from plait.run.rows import Rows
 from plait.run.stale_seeds import StaleSeeds
@@ -96,7 +97,7 @@ def run_data_test(task: Task) -> NodeResult:
         status, condition = "fail" if task.session.output.is_promoted("LogTestResult") else "warn", config["warn_if"]
     else:
         return task.result("pass", main, failures=0, message=None)
-    message = f"Got {failures} result{'s' * (failures != 1)}, configured to {status} if {condition}"
+    message = f"Got {counted(failures, 'result')}, configured to {status} if {condition}"
     stored_in = str(task.session.relation_of(task.node)) if has_relation(task.node, task.session.flags) else None
     return task.result(status, main, failures=failures, message=message, stored_in=stored_in)
 

@@ -6,6 +6,7 @@ from functools import cache
 from msgspec.structs import replace
 
 from plait.diagnostics import Diagnostic, Place, did_you_mean, error, warning
+from plait.diagnostics.text import counted
 from plait.seeds import dates, numbers
 from plait.seeds.choices import Choice, choice_of, kept_as_text
 from plait.seeds.columns import TEXT, Column, type_column, unclear_cell, values_in
@@ -122,7 +123,7 @@ def _check_short_rows(source: Source, head: list[Record]) -> None:
 
     amiss = next((line for line, row in short.items() if is_amiss(line, row)), None)
     line = amiss or next(iter(short))
-    message = f"This row has {len(short[line])} cell{'s' * (len(short[line]) != 1)}, and the header has {width}."
+    message = f"This row has {counted(len(short[line]), 'cell')}, and the header has {width}."
     hint = "Add the missing separators, or set `plait_footer_rows` if this is a note below the table."
     if amiss:
         source.note(Diagnostic("seed-short-row", f"{message} They do not fit their columns.", source.place(line), hint))

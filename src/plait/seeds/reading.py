@@ -12,6 +12,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from plait.diagnostics import PlaitError
+from plait.diagnostics.text import unused_name
 from plait.manifest.nodes import Manifest, Node
 from plait.seeds import checks
 from plait.seeds.bulk import Bulk, IrregularError, batched
@@ -146,10 +147,5 @@ def _distinct_names(header: Iterable[str]) -> list[str]:
     """As in dbt, a column with no name gets its letter, and a repeated name a number."""
     names: dict[str, None] = {}
     for index, written in enumerate(header):
-        name = stem = written or chr(ord("a") + index % 26) * (index // 26 + 1)
-        count = 1
-        while name in names:
-            count += 1
-            name = f"{stem}_{count}"
-        names[name] = None
+        names[unused_name(written or chr(ord("a") + index % 26) * (index // 26 + 1), names)] = None
     return list(names)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from plait.diagnostics.text import counted
 from plait.manifest.details import GenericTest, SourceTable
 from plait.manifest.nodes import Node
 from plait.site.prose import summary
@@ -35,7 +36,7 @@ def facts_of(node: Node, stats: dict[str, Any]) -> list[list[str]]:
 
 def _freshness(settings: dict[str, Any]) -> str:
     parts = [
-        f"{status} after {limit['count']} {limit['period']}{'s' * (limit['count'] != 1)}"
+        f"{status} after {counted(limit['count'], limit['period'])}"
         for status in ("warn", "error")
         if (limit := settings.get(f"{status}_after")) and limit.get("count") is not None and limit.get("period")
     ]

@@ -10,8 +10,7 @@ from plait.api.project import Project
 from plait.cli.command import output_option, plait_command
 from plait.cli.options import SELECTION
 from plait.cli.output import Output
-from plait.cli.terminal import counted
-from plait.diagnostics.text import shortened, some_of
+from plait.diagnostics.text import counted, shortened, some_of
 
 if TYPE_CHECKING:
     from plait.analysis.check import Report

@@ -9,8 +9,8 @@ from plait.api.project import Project
 from plait.cli.command import output_option, plait_command
 from plait.cli.options import SELECTION
 from plait.cli.output import Output
-from plait.cli.terminal import counted
 from plait.cli.watching import keep_running, watch_option
+from plait.diagnostics.text import counted
 from plait.run.results import RunResults
 
 

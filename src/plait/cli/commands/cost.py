@@ -10,8 +10,7 @@ from plait.api.costs import Costs, Spend, costs
 from plait.api.project import Project
 from plait.cli.command import output_option, plait_command
 from plait.cli.output import Output
-from plait.cli.terminal import counted
-from plait.diagnostics.text import shortened
+from plait.diagnostics.text import counted, shortened
 from plait.run.text_table import table
 
 BAR_WIDTH = 30

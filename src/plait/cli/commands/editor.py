@@ -5,7 +5,7 @@ import click
 from plait.api.project import Project
 from plait.cli.command import plait_command
 from plait.cli.output import Output
-from plait.cli.terminal import counted
+from plait.diagnostics.text import counted
 from plait.editor import renaming
 from plait.warehouses import needing_extra
 

@@ -10,7 +10,7 @@ from plait.api.project import Project
 from plait.cli.command import plait_command
 from plait.cli.options import SELECTION
 from plait.cli.output import Output
-from plait.cli.terminal import counted
+from plait.diagnostics.text import counted
 
 if TYPE_CHECKING:
     from plait.generate.drafts import Generated

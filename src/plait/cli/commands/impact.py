@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from plait.api.project import Project
 from plait.cli.command import output_option, plait_command
 from plait.cli.output import Output
-from plait.cli.terminal import counted
+from plait.diagnostics.text import counted
 
 if TYPE_CHECKING:
     from plait.analysis.impact import Impact, Reached

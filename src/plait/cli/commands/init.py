@@ -10,7 +10,7 @@ import click
 from plait.api.project import Project
 from plait.cli.command import plait_command
 from plait.cli.output import Output
-from plait.cli.terminal import counted
+from plait.diagnostics.text import counted
 
 
 @plait_command("init")

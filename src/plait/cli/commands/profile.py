@@ -9,8 +9,7 @@ from plait.cli.command import output_option, plait_command
 from plait.cli.options import SELECTION
 from plait.cli.output import Output
 from plait.cli.report_files import check_report_files
-from plait.cli.terminal import counted
-from plait.diagnostics.text import percent
+from plait.diagnostics.text import counted, percent
 from plait.files.atomic import write_whole
 from plait.run.text_table import fitted_table
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import date, datetime
 from typing import Any
 
+from plait.diagnostics.text import unused_name
 from plait.warehouses.engine import Result
 
 Row = tuple[Any, ...]
@@ -30,11 +31,7 @@ class QueryTable:
         """A repeated name gets a number, as in dbt."""
         names: dict[str, None] = {}
         for given, _ in self.result.columns:
-            name, number = given, 1
-            while name in names:
-                number += 1
-                name = f"{given}_{number}"
-            names[name] = None
+            names[unused_name(given, names)] = None
         return tuple(names)
 
     def __getattr__(self, name: str) -> Any:

@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from plait.diagnostics import error
+from plait.diagnostics.text import counted
 from plait.files.yaml import YamlFile
 
 LOCK_FILE = "package-lock.yml"
@@ -80,7 +81,7 @@ def check_installed(project_dir: str, install_path: str) -> None:
     if missing := sorted(expected - installed):
         message = f"{file.path} needs packages that are not installed in {shown}: {', '.join(missing)}."
     elif len(installed) < count:
-        message = f"{file.path} needs {count} package{'s' * (count > 1)}, and {shown} holds {len(installed) or 'none'}."
+        message = f"{file.path} needs {counted(count, 'package')}, and {shown} holds {len(installed) or 'none'}."
     else:
         return
     raise error("packages-not-installed", message, file.place("packages"), "Run `plait deps`.")

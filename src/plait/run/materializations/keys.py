@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from plait.compile.ignored_config import noted_key
 from plait.context.context import Context
 from plait.diagnostics import Diagnostic, warning
+from plait.diagnostics.text import counted
 from plait.templating.macros import builtin
 from plait.warehouses import steps
 from plait.warehouses.column import Column
@@ -90,7 +91,6 @@ def plait_report_untimed_rows(context: Context, inputs: Sequence[tuple[object, s
     )
     for (_, event_time, name), count in zip(inputs, steps.query(context, f"select {counts}").rows[0], strict=True):
         if count:
-            rows = "1 row" if count == 1 else f"{count} rows"
-            message = f"No batch holds the {rows} of {name} whose event time, `{event_time}`, is NULL."
+            message = f"No batch holds the {counted(count, 'row')} of {name} whose event time, `{event_time}`, is NULL."
             hint = "Give such rows a time, for example with coalesce, or filter them out where they come from."
             context.session.warn(warning("no-event-time", message, context.place_of(), hint))

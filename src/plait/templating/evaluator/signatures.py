@@ -6,6 +6,7 @@ from typing import Any
 from jinja2 import nodes
 
 from plait.diagnostics import did_you_mean
+from plait.diagnostics.text import counted
 from plait.templating.evaluator.expressions import Expression, expression
 from plait.templating.evaluator.faults import at_tag
 from plait.templating.evaluator.scope import Scope
@@ -72,7 +73,7 @@ class Signature:
         if self.takes_varargs:
             scope["varargs"] = tuple(args[len(names) :])
         elif len(args) > len(names):
-            raise BadCall(f"takes at most {len(names)} argument{'s' * (len(names) != 1)}, but got {len(args)}")
+            raise BadCall(f"takes at most {counted(len(names), 'argument')}, but got {len(args)}")
         for name in omitted:
             scope[name] = LeftOut(f"The argument `{name}` was not given.", name=name)
         for name in omitted:
