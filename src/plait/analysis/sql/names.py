@@ -145,7 +145,10 @@ class Names:
         if unsure := [source.rows for source in sources if source.rows.uncertain]:
             self.unchecked[unsure[0].uncertain] = None
             alike = [each for each in known if abs(len(each) - len(name)) < 2 and _digits(each) == _digits(name)]
-            if all(rows.columns for rows in unsure) and (close := near_matches(name, alike, cutoff=0.88)):
+            # YAML seldom says `quote: true`, so it does not show the case of a source's column.
+            is_listed = name.lower() in map(str.lower, alike)
+            close = near_matches(name, alike, cutoff=0.88)
+            if close and not is_listed and all(rows.columns for rows in unsure):
                 message = f"`{name}` is not among the known columns of {where}, but `{close[0]}` is."
                 hint = f"It may still exist, because of {unsure[0].uncertain}."
                 self.report("doubtful-column", message, span(identifier), hint, severity="warning")
