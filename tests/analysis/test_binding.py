@@ -112,6 +112,29 @@ def test_what_builds_is_no_error_on_duckdb(project):
     assert errors(project) == {"models/other.sql:1": "invalid-sql"}
 
 
+def test_a_seed_has_the_types_that_its_readers_choose(any_project):
+    any_project.write(
+        {
+            "seeds/terms.csv": "day,month\n06/19/2021,04\n",
+            "models/years.sql": "select right(day, 4) as year, month + 1 as next from {{ ref('terms') }}",
+            "models/wrong.sql": "select sqrt(year) as root from {{ ref('years') }}",
+        }
+    )
+    for _ in ("cold", "cached"):
+        assert errors(any_project) == {"models/wrong.sql:1": "invalid-sql"}
+
+
+def test_yaml_does_not_show_the_case_of_a_sources_column(postgres_project):
+    postgres_project.write(
+        {
+            "models/raw.yml": "sources: [{name: raw, tables: [{name: visits, columns: [{name: IsHidden}]}]}]",
+            "models/one.sql": """select "IsHidden", ishiden from {{ source('raw', 'visits') }}""",
+        }
+    )
+    [finding] = Project(postgres_project.path).check().findings
+    assert finding.message.startswith("`ishiden` is not among")
+
+
 def test_postgres_rules(postgres_project):
     key = "{{ config(materialized='table', post_hook='alter table {{ this }} add primary key (id)') }}"
     postgres_project.write(
