@@ -60,6 +60,14 @@ def test_an_expression_becomes_a_macro_and_a_list_a_var(editor, shop):
     assert (shop.sql("from report"), shop.sql("from sales")) == before
 
 
+def test_a_list_becomes_a_var_among_vars_that_are_written_on_one_line(editor, shop):
+    editor.type("dbt_project.yml", settings := "name: shop\nprofile: shop\nvars: {floor: 5}  # ours\n")
+    act(editor, SALES, "('pa‸id'", "('pa‸id'", "var")
+    written = editor.text("dbt_project.yml")
+    assert written.startswith(settings.partition("}")[0] + ", status_values: [paid, ")
+    assert written.endswith("]}  # ours\n")
+
+
 def test_compiled_sql_follows_the_typing(editor):
     assert "(amount - fee) as profit" in editor.wait(start(editor, "plait.compiled", SALES, "‸select", show=True))
     editor.until(lambda: editor.heard)

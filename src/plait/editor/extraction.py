@@ -1,12 +1,12 @@
 """Turn an expression into a macro, or a list of values into a var, at every place that writes it out."""
 
-import json
 import os
 import re
 from collections.abc import Callable
 
 from sqlglot import exp
 
+from plait.diagnostics import Place
 from plait.diagnostics.text import unused_name
 from plait.editor import columns, symbols
 from plait.editor.equivalence import counterparts, refusal, require_same_sql
@@ -14,10 +14,10 @@ from plait.editor.snapshot import Snapshot
 from plait.editor.workspace import Workspace
 from plait.files.changes import Change, Span
 from plait.files.paths import is_yaml
+from plait.generate.yaml_splicing import Splicer
 from plait.project.package import PROJECT_FILE
 from plait.templating.syntax.scanner import has_jinja
 from plait.workbench.jinja_names import without_jinja
-from plait.workbench.yaml_names import scalars
 
 _VALUE = r"'[^'\\\n]*'|-?(?:0|[1-9]\d*)"
 _LIST = re.compile(rf"(?i)(?<!\w)(\w*+)\W{{0,80}}?(?:\bnot\s+)?\bin\s*(\(\s*(?:{_VALUE})(?:\s*,\s*(?:{_VALUE}))+\s*\))")
@@ -103,12 +103,10 @@ def extract_var(workspace: Workspace, path: str, offset: int) -> Change:
     )
     change = _everywhere(snapshot, _literally(snapshot, found[2]), lambda copy: joined)
     file = "vars.yml" if project.vars_file else PROJECT_FILE
-    text, line = snapshot.text(file), f"{name}: {json.dumps(values, ensure_ascii=False)}\n"
-    if first := next((each for each in scalars(text) if each.keys == ("vars",) and each.is_key), None):
-        start = text.rfind("\n", 0, first.start) + 1
-        change.edits[Span(file, start, start)] = re.sub(r"\S.*", "", text[start : first.end]) + line
-    else:
-        change.edits[Span(file, len(text), len(text))] = f"\nvars:\n  {line}"
+    splicer = Splicer(snapshot.text(file))
+    if not splicer.add((), {"vars": {name: values}}):
+        raise refusal("the vars are shared through a YAML anchor.", Place(file))
+    change.edits |= {Span(file, *span): text for span, text in splicer.edits.items()}
     return _checked(workspace, change)
 
 
