@@ -54,6 +54,7 @@ def test_long_quotients_can_be_multiplied(any_project):
             "models/squares.sql": "select rate * rate * 9 as a, share * share * 9 as b from {{ ref('rates') }}",
         }
     )
+    any_project.run("check")
     any_project.run("build")
     assert [round(value, 9) for value in any_project.sql("select * from squares")[0]] == [4, 1]
 
@@ -70,6 +71,14 @@ def test_a_name_keeps_the_spaces_that_sql_quotes(any_project):
     assert "warning" not in any_project.run("build")
     assert any_project.sql("select * from years") == [(5, "2021", "Oslo")]
     assert types_of(any_project, "sales") == ["integer", "bigint", "text", "text"]
+
+
+def test_long_quotients_keep_every_digit_unless_the_sql_needs_a_double(any_project):
+    rate, share = f"0.{'6' * 19}7", f"0.{'3' * 40}"
+    model = "select cast(rate + rate as text) as a, share as b from {{ ref('rates') }}"
+    any_project.write({"seeds/rates.csv": f"rate,share\n{rate},{share}\n", "models/twice.sql": model})
+    any_project.run("build")
+    assert any_project.sql("select * from twice") == [(f"1.{'3' * 19}4", share)]
 
 
 def test_large_files(any_project):

@@ -216,7 +216,9 @@ class SeedUses:
                 for each in (each for each in seed.columns if each.declared or not each.is_empty):
                     columns[each.name.lower()] = _side_of(each.declared or each.kind)
                 columns |= {
-                    each.column.name.lower(): each for each in seed.choices if not isinstance(each.typed, Diagnostic)
+                    each.column.name.lower(): each
+                    for each in seed.choices
+                    if not (each.rounds or isinstance(each.typed, Diagnostic))
                 }
         return self._seeds[key]
 

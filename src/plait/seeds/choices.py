@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from plait.diagnostics import Diagnostic, Place
 from plait.seeds import dates
-from plait.seeds.columns import Column, Side, typed_despite_loss
+from plait.seeds.columns import Column, Side, quotients_as_doubles, typed_despite_loss
 from plait.seeds.notation import Notation, matcher
 from plait.seeds.numbers import COMMA, LOOSE, POINT, spelled_for
 from plait.seeds.settings import Settings
@@ -23,7 +23,7 @@ _is_list = matcher(r"\d{1,3}(?:,\d{3})*")  # Or thousands.
 
 Action = Literal[
     "text",  # Given to a function that takes only text.
-    "typed",  # Given to one that takes only numbers or dates.
+    "typed",  # Given to one that takes only numbers or dates, which `detail` may name.
     "printed",  # Made into text, or joined to some.
     "parsed",  # Cast to a date or a number.
     "ordered",  # By `max`, `<` and the like, or as `detail` says, by `order by`.
@@ -56,6 +56,7 @@ class Choice(Struct, frozen=True):
     readings: list[list[str]]  # The cells as the type prints them. Two lists if the order is unknown.
     by_dbt: Side | None  # None if dbt's value is wrong either way.
     is_date: bool
+    rounds: bool = False  # The choice is between every digit, and a double.
 
     @property
     def default(self) -> Side | None:
@@ -63,6 +64,10 @@ class Choice(Struct, frozen=True):
         if self.column.doubt == "list":
             return None
         return "text" if self.column.kind == "text" else "typed"
+
+    def needs_double(self, use: Use) -> bool:
+        """For a choice that `rounds`: whether the exact type would fail. A decimal serves for all but products."""
+        return use.action == "typed" and (self.column.kind == "text" or use.detail in ("mul", "safemultiply"))
 
     def is_spelt_otherwise(self, other: "Choice") -> bool:
         """Whether the two write one value in two ways, such as `04` and `004`, which would not match as text."""
@@ -82,6 +87,8 @@ def choice_of(column: Column, cells: list[str], settings: Settings) -> Choice | 
     """None if dbt and Plait read the column alike, or the seed's settings say how."""
     if column.declared or column.is_empty:
         return None
+    if double := quotients_as_doubles(column, cells):
+        return Choice(column, double, cells[:_SAMPLE], [cells[:_SAMPLE]], "typed", is_date=False, rounds=True)
     typed = column
     by_dbt: Side | None = "text"
     if column.kind == "text":

@@ -112,6 +112,8 @@ def type_columns(
         side = sides.get(column.name) if cells else None
         if side == "text":
             return Column(column.name, "text")
+        if side and (double := quotients_as_doubles(column, cells)):
+            return double
         if column.doubt == "list":
             return replace(column, doubt="") if side or "," in shown else column
         if column.doubt:
@@ -127,6 +129,14 @@ def typed_despite_loss(name: str, cells: list[str]) -> Column | None:
     if values and len(numbers.symbols_in(cells)) < 2 and (size := numbers.measure(values)):
         return replace(text, kind=size.kind, notation=numbers.LOOSE, size=size)
     return _first_fit(text, cells, (dates.LOOSE,))
+
+
+def quotients_as_doubles(column: Column, cells: list[str]) -> Column | None:
+    """As in dbt. A decimal with so many places could not be multiplied by another, whose places add to its own."""
+    values = column.kind in ("decimal", "text") and numbers.PLAIN.read_all(cells)
+    if not values or not numbers.are_quotients(values):
+        return None
+    return replace(column, kind="double", notation=numbers.PLAIN, size=numbers.Size("double"))
 
 
 def type_column(name: str, cells: list[str], settings: Settings) -> Column:

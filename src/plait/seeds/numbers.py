@@ -99,13 +99,16 @@ def measure(values: list[str]) -> Size | None:
         return Size("double", digits=digits, reach=next((n for n in (3, 7) if largest < n), _DOUBLE_DIGITS - 1))
     if finite:
         scale = max(0, *(-int(number.as_tuple().exponent) for number in numbers))
-        magnitudes = [number.adjusted() + 1 for number in numbers if number]
-        # A decimal with so many places could not be multiplied by another, whose places add to its own.
-        if scale > _MAX_EXACT_SCALE and -MAX_PRECISION < min(magnitudes) <= max(magnitudes) <= _DOUBLE_DIGITS:
-            return Size("double")
-        if max(0, *magnitudes) + scale <= MAX_PRECISION:
+        if max(0, *(number.adjusted() + 1 for number in numbers if number)) + scale <= MAX_PRECISION:
             return Size("decimal", scale)
     return None
+
+
+def are_quotients(values: list[str]) -> bool:
+    """Whether these are fractions that were cut off, in a range where a double keeps their whole part."""
+    numbers = [number for number in map(Decimal, values) if number.is_finite() and number]
+    is_long = any(-int(number.as_tuple().exponent) > _MAX_EXACT_SCALE for number in numbers)
+    return is_long and all(-MAX_PRECISION <= number.adjusted() < _DOUBLE_DIGITS for number in numbers)
 
 
 def _digits_in_doubles(values: list[str]) -> int:

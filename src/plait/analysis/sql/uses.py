@@ -170,7 +170,7 @@ class _Finder(Resolver):
             elif action == "printed" and before is not None and _ends_in_zero(before):
                 self._see(origins, "padded")
             elif action:
-                self._see(origins, action)
+                self._see(origins, action, name if action == "typed" else "")
             before = child
         if known := side_of(self._returns.get(type(node), {}).get("returns")):
             return known

@@ -34,6 +34,10 @@ def choose_sides(
     notes = []
     for choice, uses in zip(seed.choices, found, strict=True):
         decision, name = decide(uses), choice.column.name
+        if choice.rounds:
+            if any(choice.needs_double(use) for _, use in uses):
+                sides[name] = "typed"
+            continue
         if isinstance(choice.typed, Diagnostic) and not (decision.side == "text" and choice.column.doubt):
             # SQL that also reads the text may be setting a stray word apart.
             use = decision.reasons.get("typed") if decision.side or choice.column.doubt else None
