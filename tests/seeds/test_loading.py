@@ -81,6 +81,20 @@ def test_long_quotients_keep_every_digit_unless_the_sql_needs_a_double(any_proje
     assert any_project.sql("select * from twice") == [(f"1.{'3' * 19}4", share)]
 
 
+def test_check_types_an_open_column_as_a_build_would(any_project):
+    any_project.write(
+        {
+            "seeds/days.csv": "month,day,name\n04,06/19/2021,a\n11,06/20/2021,b\n",
+            "models/passed.sql": "select * from {{ ref('days') }}",
+            "models/used.sql": "select month + 1 as next, right(day, 4) as year from {{ ref('passed') }}",
+        }
+    )
+    assert "Fully checked 2 of 2 models. 0 errors" in any_project.run("check")
+    any_project.write({"models/wrong.sql": "select name + 1 as n from {{ ref('passed') }}"})
+    printed = any_project.fail("check")
+    assert "models/wrong.sql:1" in printed and "1 error" in printed
+
+
 def test_large_files(any_project):
     count = 30_000
     notes = ['""', "plain", '"a, ""b"""', '"two\nlines"']

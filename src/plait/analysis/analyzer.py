@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 from plait.analysis.binding import Probe
 from plait.analysis.cache import FactCache
 from plait.analysis.dry_run import DryRun, Rendered
-from plait.analysis.facts import NOT_ASKED, Facts, Span, Table, Verdict, digest, unknown
+from plait.analysis.facts import NOT_ASKED, Columns, Facts, Span, Table, Verdict, digest, unknown
 from plait.analysis.hooks import Hooks
 from plait.compile.compiler import CompiledSql, Compiler
 from plait.context.session import Session
@@ -150,6 +150,13 @@ class Analyzer:
         query = Query(self.dry_run.compiler, node, Rendered(), facts)
         query.verdict = self._start_binding(node, sql, facts, slot, this_exists)()
         return query
+
+    def retype(self, seed: Node, columns: Columns) -> None:
+        """All that reads the seed is then analyzed afresh."""
+        self.tables.retype(seed, columns)
+        self._seeds_bound.discard(seed.unique_id)
+        for key in self.graph.descendants([seed.unique_id]):
+            self.queries.pop(key, None)
 
     def _learn(self, query: Query) -> None:
         node, verdict = query.node, query.verdict

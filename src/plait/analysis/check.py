@@ -43,12 +43,13 @@ class Report(Struct, kw_only=True):
 def check(analyzer: Analyzer, nodes: list[Node]) -> Report:
     session, report = analyzer.session, Report()
     nodes = with_ephemeral_parents(analyzer.graph, nodes)
-    analyzer.analyze([node.unique_id for node in nodes])
-    simple_tests = _simple_tests(analyzer, nodes)
-    others = [
-        node for node in nodes if node.resource_type in ("test", "analysis") and node.unique_id not in simple_tests
-    ]
-    analyzer.read([node for node in others if node.raw_code.strip()])
+    simple_tests = _read(analyzer, nodes)
+    if refused := [key for key, queries in analyzer.queries.items() if any(map(_is_refused_for_types, queries))]:
+        # Only now, since it takes a second reading of all the SQL below a seed whose file allows two types.
+        from plait.analysis.seed_choices import retype_seeds
+
+        if retype_seeds(analyzer, refused):
+            simple_tests = _read(analyzer, nodes)
     found: dict[tuple[object, ...], Diagnostic] = {}
     semantic = [node for node in nodes if node.resource_type in SEMANTIC_TYPES]
     can_validate = semantic and installation()
@@ -81,6 +82,22 @@ def check(analyzer: Analyzer, nodes: list[Node]) -> Report:
     report.repeats = find_repeats(analyzer, nodes)
     report.unreachable = analyzer.dry_run.access.unreachable if report.unchecked or report.names_only else ""
     return report
+
+
+def _read(analyzer: Analyzer, nodes: list[Node]) -> dict[str, str]:
+    """All but the simple tests, which it gives."""
+    analyzer.analyze([node.unique_id for node in nodes])
+    simple_tests = _simple_tests(analyzer, nodes)
+    others = [
+        node for node in nodes if node.resource_type in ("test", "analysis") and node.unique_id not in simple_tests
+    ]
+    analyzer.read([node for node in others if node.raw_code.strip()])
+    return simple_tests
+
+
+def _is_refused_for_types(query: Query) -> bool:
+    refusal = query.verdict.refusal
+    return refusal is not None and refusal.kind in ("invalid", "no-function") and not query.facts.findings
 
 
 def _position(finding: Diagnostic) -> tuple[bool, str, int, int]:

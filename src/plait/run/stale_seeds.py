@@ -32,7 +32,7 @@ class StaleSeeds:
     def check(self, session: Session, model: Node, sql: str) -> None:
         for seed, readers in self._readers:
             if model.unique_id in readers and re.search(_MAKES_TEXT, sql):
-                from plait.run.materializations.seed_choices import readers_of_lost_text
+                from plait.analysis.seed_choices import readers_of_lost_text
 
                 with self._lock:
                     if seed.unique_id not in self._stops:

@@ -74,7 +74,7 @@ def load_agate_table(context: Context) -> "SeedTable":
         seed = on_failure.enter_context(read())
         notes, open_columns = seed.notes, {choice.column.name for choice in seed.choices}
         if seed.choices or seed.labels:
-            from plait.run.materializations.seed_choices import choose_sides, is_expected
+            from plait.analysis.seed_choices import choose_sides, is_expected
 
             sides, questions = choose_sides(context, seed, cache(partial(_stored_sides, context, seed)))
             if sides:

@@ -99,7 +99,7 @@ def seed_digest(task: Task, recorded: str) -> str:
         with open_seed(task.session.manifest, node) as seed:
             if not seed.choices:
                 return own
-            from plait.run.materializations.seed_choices import choose_sides
+            from plait.analysis.seed_choices import choose_sides
 
             sides, notes = choose_sides(Context(task.session, node), seed, dict)
         return f"{own} {digest(repr((sides, [note.message for note in notes])))}"

@@ -6,7 +6,9 @@ from contextlib import suppress
 
 from msgspec import structs
 
+from plait.analysis.analyzer import Analyzer
 from plait.analysis.seed_uses import SeedUses
+from plait.analysis.seeds import seed_columns
 from plait.context.context import Context
 from plait.diagnostics import Diagnostic, PlaitError, warning
 from plait.seeds import Seed, open_seed
@@ -51,6 +53,22 @@ def choose_sides(
         if (side := side or choice.by_dbt or "text") != choice.default or choice.column.doubt:
             sides[name] = side
     return sides, notes
+
+
+def retype_seeds(analyzer: Analyzer, readers: list[str]) -> bool:
+    """Give the seeds that these nodes read the types that a build would choose. False if none had a choice."""
+    had_choice = False
+    session = analyzer.session.with_overrides(flags=structs.replace(analyzer.session.flags, introspect=False))
+    for node in map(analyzer.graph.nodes.__getitem__, analyzer.graph.ancestors(readers)):
+        if node.resource_type != "seed":
+            continue
+        with suppress(PlaitError), open_seed(session.manifest, node) as seed:
+            if seed.choices:
+                sides, _ = choose_sides(Context(session, node), seed, dict)
+                with open_seed(session.manifest, node, sides) as chosen:
+                    analyzer.retype(node, seed_columns(session.dialect, node, chosen))
+                had_choice = True
+    return had_choice
 
 
 def readers_of_lost_text(context: Context) -> list[Diagnostic]:
