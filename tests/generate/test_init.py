@@ -178,3 +178,24 @@ def test_a_later_csv_file_is_read_exactly_or_refused(project):
         assert refusal in project.fail("show -s stg_raw__t")
     project.write({"data/t.csv": "at,size\n2024-01-31T10:00:00.25,2\n,\n"})
     assert "10:00:00.25" in project.run("show -s stg_raw__t")
+
+
+def test_a_later_file_that_loses_nothing_is_read(project):
+    rows = "at,size\n2024-01-31T10:00:00Z,1.5\n2024-01-31T10:00:00+00:00,100000000000000000000000\n"
+    order = {"code": "12-05-10", "n": 1, "at": "2024-01-31 10:00:00", "sent": "2024-01-31T10:00:00Z"}
+    project.write({"files/t.csv": rows, "files/events.json": json.dumps({"order": order})})
+    assert "warning" not in project.run("init mine --from files")
+    project.path /= "mine"
+    project.write({"data/t.csv": rows + "2024-01-31 10:00:00 UTC,2\n2024-01-31T10:00:00+00,3\n"})
+    assert project.run("show -s stg_raw__t --output json").count('"2024-01-31T10:00:00"') == 4
+    for key, value, shown in [
+        ("n", 7.0, '"n": 7,'),
+        ("at", "2024-02-01", "2024-02-01T00:00:00"),
+        ("at", "2024-02-01T11:30", "2024-02-01T11:30:00"),
+        ("at", "2024-02-01T11:30:00.1200000", "2024-02-01T11:30:00.12"),
+        ("sent", "2024-02-15 11:30:07.1200000+00", ":07.12"),
+    ]:
+        project.write({"data/events.json": json.dumps({"order": order | {key: value}})})
+        assert shown in project.run("show -s stg_raw__events --output json")
+    project.write({"data/events.json": json.dumps({"order": order | {"sent": "2024-02-15T11:30:07.1234567Z"}})})
+    assert "would lose" in project.fail("show -s stg_raw__events")

@@ -137,11 +137,13 @@ def _copy(file: Path, copy: Path, call: str, dialect: Dialect, warnings: list[Di
 
 def _loss(text: str, kind: str, scale: int) -> tuple[str, str] | None:
     """The condition under which DuckDB would change a later file's text to fit a stated type, and words for it."""
-    is_rounded = f"{text}::double::hugeint <> {text}::hugeint"
+    # Programs print a large float either exactly or in its shortest form.
+    is_rounded = f"{text}::hugeint not in ({text}::double::hugeint, {text}::double::text::hugeint)"
+    local = f"regexp_replace({text}, '(:.*?)(Z| ?UTC|[+-]00(:?00)?)$', '\\1')"  # The first file's zones became UTC.
     return {
         "decimal": (f"regexp_matches({text}, '[.][0-9]{{{scale}}}0*[1-9]')", f"more than {scale} decimals"),
         "double": (f"if(regexp_matches({text}, '[^0-9 +-]'), false, {is_rounded})", "a number too long for a float"),
-        "timestamp": (f"regexp_matches({text}, ':.*[A-Z+-]|[.][0-9]{{6}}0*[1-9]')", "a time zone or over 6 decimals"),
+        "timestamp": (f"regexp_matches({local}, ':.*[A-Z+-]|[.][0-9]{{6}}0*[1-9]')", "a time zone or over 6 decimals"),
     }.get(kind)
 
 

@@ -25,6 +25,13 @@ _EXACT = {
     "TIMESTAMP": f'"{_DAY}{_TIME}"',
     "TIMESTAMP WITH TIME ZONE": rf'"{_DAY}{_TIME}(Z|[+-]\d\d:?\d\d)"',
 }
+# Other spellings that a stated type holds exactly. pandas writes 1.0 beside a null, and .NET seven decimals.
+_ANY_TIME = r"[T ]\d\d:\d\d(:\d\d(\.\d{1,6}0*)?)?"
+_ALSO_EXACT = {
+    "BIGINT": r"-?\d{1,15}\.0+",
+    "TIMESTAMP": f'"{_DAY}({_ANY_TIME})?"',
+    "TIMESTAMP WITH TIME ZONE": rf'"{_DAY}{_TIME}0*(Z|[+-]\d\d(:?\d\d)?)"',
+}
 
 
 def json_reader(call: str, copy: str, original: str, dialect: Dialect) -> str:
@@ -76,7 +83,7 @@ def _losses(value: str, kind: Any, dialect: Dialect) -> Iterator[str]:
         for key, field in fields.items():
             yield from _losses(_field(value, key, dialect), field, dialect)
     elif pattern := _EXACT.get(str(kind)):
-        yield f"not regexp_full_match({value}, 'null|{pattern}')"
+        yield f"not regexp_full_match({value}, 'null|{pattern}|{_ALSO_EXACT.get(str(kind), pattern)}')"
 
 
 def _field(value: str, key: str, dialect: Dialect) -> str:
