@@ -162,3 +162,9 @@ def test_the_first_parse_of_a_large_project_has_workers(project):
             Path(f"/proc/{editor.process.pid}/stat").read_text().rpartition(")")[2].split()[8]
         )
     assert page_faults_of_children > 0
+
+
+def test_the_server_outlives_a_first_parse_that_crashes(project):
+    with Editor(project.path, vars=["no", "mapping"]) as editor:
+        pass
+    assert editor.process.returncode == 0

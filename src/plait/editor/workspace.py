@@ -84,7 +84,7 @@ class Workspace:
 
     def parse_ahead(self) -> None:
         """The first snapshot then parses only the open files, and reports any fault."""
-        with self.working(), suppress(PlaitError):
+        with self.working(), suppress(Exception):  # Here one would end the server.
             self._invocation(self._parser).parse()
 
     def latest(self) -> Snapshot:
