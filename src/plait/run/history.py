@@ -10,7 +10,7 @@ from plait.manifest.nodes import Node
 from plait.run.results import NodeResult
 
 FILE_NAME = "plait_history.msgpack"
-_FORMAT = "1"
+_FORMAT = "2"
 
 
 class History(msgspec.Struct):
