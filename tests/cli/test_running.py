@@ -268,3 +268,17 @@ def test_errors_of_one_cause_are_one_message_but_stay_apart_in_logs_and_artifact
     for option in ("--debug", "--log-format json"):
         said = project.run(f"run {option}", code=1)
         assert said.count("Database Error in model") >= 24 and "The same error" not in said
+
+
+def test_one_error_in_two_macros_is_shown_for_each(project):
+    macros = "{% macro one() %}nope{% endmacro %}\n{% macro two() %}nope{% endmacro %}"
+    calls = {"a": "one", "b": "one", "c": "two"}
+    project.write({"macros/m.sql": macros} | {f"models/{n}.sql": f"select {{{{ {m}() }}}}" for n, m in calls.items()})
+    said = project.run("run", code=1)
+    assert said.count("in macro one") == said.count("in macro two") == said.count("The same error in 1 more") == 1
+
+
+def test_an_operation_may_return_what_is_no_number(project):
+    query = "select 'nan'::double as n"
+    project.write({"macros/m.sql": f'{{% macro rows() %}}{{{{ return([run_query("{query}")]) }}}}{{% endmacro %}}'})
+    assert '"n": "NaN"' in project.run("run-operation rows")

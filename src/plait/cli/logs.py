@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
+from decimal import Decimal
 from itertools import pairwise
 from typing import Any
 
@@ -46,6 +47,11 @@ EVENT_CODES = {
     "PrintEvent": "Z052",
 }
 JSON = msgspec.json.Encoder(enc_hook=str, decimal_format="number")
+
+
+def spelt(value: Any) -> Any:
+    """JSON has no number for NaN or infinity."""
+    return str(number) if isinstance(value, float | Decimal) and not (number := Decimal(value)).is_finite() else value
 
 
 class Line(msgspec.Struct, gc=False):

@@ -75,7 +75,8 @@ class Reporter:
         self._out.stop_progress()
         causes: dict[object, list[NodeResult]] = {}
         for result in [*(result for result in results if result.status == "warn"), *results.failures]:
-            said = tuple((each.code, each.message, each.hint) for each in result.diagnostics)
+            # Only a node's own place is listed, so faults in different macros stay apart.
+            said = tuple((each.code, each.message, each.hint, each.stack and each.place) for each in result.diagnostics)
             is_grouped = said and result.status not in ("warn", "fail") and not self._out.shows_all
             causes.setdefault(said if is_grouped else id(result), []).append(result)
         for first, *alike in causes.values():

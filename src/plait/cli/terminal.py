@@ -13,9 +13,10 @@ import msgspec
 from msgspec.structs import replace
 
 from plait.api.secrets import Scrubber
-from plait.cli.logs import JSON, RANKS, Line, LogFile
+from plait.cli.logs import JSON, RANKS, Line, LogFile, spelt
 from plait.diagnostics import Diagnostic
 from plait.diagnostics.grouping import abridged
+from plait.files.nested import map_leaves
 
 if TYPE_CHECKING:
     from plait.cli.progress import Progress
@@ -86,7 +87,7 @@ class Terminal:
 
     def json(self, value: Any, event: str = "PrintEvent", **data: Any) -> None:
         plain = msgspec.to_builtins(value, builtin_types=[Decimal], enc_hook=str)  # Secrets are not found in structs.
-        self.result(msgspec.json.format(JSON.encode(self.scrub(plain))).decode(), event, **data)
+        self.result(msgspec.json.format(JSON.encode(self.scrub(map_leaves(spelt, plain)))).decode(), event, **data)
 
     def write(self, line: Line, *, on_screen: bool = True) -> None:
         rank = RANKS[line.level]

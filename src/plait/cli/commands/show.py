@@ -1,13 +1,10 @@
 """`plait show`."""
 
-from decimal import Decimal
-from typing import Any
-
 import click
 
 from plait.api.project import Project
 from plait.cli.command import output_option, plait_command
-from plait.cli.logs import JSON
+from plait.cli.logs import JSON, spelt
 from plait.cli.options import SELECTION
 from plait.cli.output import Output
 from plait.files.nested import map_leaves
@@ -64,15 +61,10 @@ def _explain_no_rows(out: Output, result: NodeResult) -> None:
 def _print(out: Output, output: str, rows: Rows, name: str | None) -> None:
     data = {"node_name": name or "inline_query", "is_inline": name is None, "output_format": output}
     if out.is_json:
-        data["preview"] = JSON.encode(map_leaves(_spelt, rows.to_dicts())).decode()
+        data["preview"] = JSON.encode(map_leaves(spelt, rows.to_dicts())).decode()
     if output == "json":
-        out.json(({"node": name} if name else {}) | {"show": map_leaves(_spelt, rows.to_dicts())}, "ShowNode", **data)
+        out.json(({"node": name} if name else {}) | {"show": rows.to_dicts()}, "ShowNode", **data)
         return
     if name:
         out.say(f"Previewing node '{name}':")
     out.result(fitted_table(rows.columns, rows.rows), "ShowNode", **data)
-
-
-def _spelt(value: Any) -> Any:
-    """JSON has no number for NaN or infinity."""
-    return str(number) if isinstance(value, float | Decimal) and not (number := Decimal(value)).is_finite() else value
