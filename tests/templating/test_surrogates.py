@@ -2,6 +2,8 @@
 
 import pytest
 
+from plait import PlaitError, Project
+
 
 @pytest.mark.parametrize(
     "template",
@@ -14,6 +16,16 @@ import pytest
 def test_one_that_would_be_stored_is_named(project, template):
     project.write({"models/one.sql": template})
     assert r"error[encoding]: A text holds \ud83d" in project.fail("run")
+    for command in ("check", "compile"):
+        said = project.fail(command)
+        assert "error[encoding]" in said and "--> models/one.sql" in said
+
+
+@pytest.mark.parametrize("call", [r"config(tags='\ud83d')", r"exceptions.raise_compiler_error('\ud83d') if execute"])
+def test_python_gets_the_same_error(project, call):
+    project.write({"models/one.sql": "{{ " + call + " }} select 1 as a"})
+    with pytest.raises(PlaitError, match=r"error\[encoding\]"):
+        Project(project.path).run()
 
 
 def test_a_pattern_may_have_one(project):

@@ -27,7 +27,7 @@ from plait.context.output import OutputSink
 from plait.context.places import place_of
 from plait.context.queries.access import Access, Caller
 from plait.context.session import Session
-from plait.diagnostics import Diagnostic, PlaitError, error
+from plait.diagnostics import Diagnostic, PlaitError, error, half_a_character
 from plait.manifest.nodes import MacroDefinition, Node
 from plait.templating.macros import Macro
 from plait.warehouses.column import Column
@@ -173,6 +173,10 @@ class DryRun:
                 state.compiled, state.asked_for_this = kept, len(kept.rendering.answers)
                 return state
             compiled = self.compiler.compile(node)
+            try:
+                compiled.code.encode()
+            except UnicodeEncodeError as problem:
+                raise PlaitError(half_a_character(problem, place_of(self.session.project, node))) from None
             state.compiled = kept = compiled.kept
             is_plain = warnings == self._output.warnings and not state.any_uncertainty
             if node.hook_texts():

@@ -10,7 +10,7 @@ from plait.api.invocation import Invocation
 from plait.api.options import Options, Path, make_flags
 from plait.api.secrets import Scrubber
 from plait.context.events import Listener
-from plait.diagnostics import PlaitError
+from plait.diagnostics import PlaitError, half_a_character
 from plait.parse.parser import Parser
 
 
@@ -42,3 +42,7 @@ class ProjectFolder:
             except PlaitError as problem:
                 problem.diagnostics = self.scrub(problem.diagnostics)
                 raise problem from None
+            except UnicodeEncodeError as problem:
+                if problem.encoding != "utf-8":
+                    raise
+                raise PlaitError(half_a_character(problem)) from None

@@ -53,6 +53,13 @@ def warning(
     return Diagnostic(code, message, place, hint, severity="warning", about=about)
 
 
+def half_a_character(problem: UnicodeEncodeError, place: Place | None = None) -> Diagnostic:
+    """UTF-8 refuses nothing but surrogates."""
+    message = f"A text holds \\u{ord(problem.object[problem.start]):x}, which is only half of a character."
+    hint = "Look for that escape in a Jinja string. Write the character itself, or its whole code: \\U0001f600."
+    return Diagnostic("encoding", message, place, hint)
+
+
 def attempt_all(actions: Iterable[Callable[[], object]]) -> None:
     """Go on past a fault, and raise them all together, so that one run reports every mistake."""
     problems = []

@@ -11,7 +11,7 @@ import msgspec
 
 from plait.context.events import Message
 from plait.context.session import Session
-from plait.diagnostics import Diagnostic, Place, PlaitError, default_place
+from plait.diagnostics import Diagnostic, Place, PlaitError, default_place, half_a_character
 from plait.parse.caching.packing import Packed, Packer
 from plait.parse.job import Parse, Stages
 from plait.parse.unit import Unit
@@ -89,7 +89,10 @@ def _batch(session: Session, files: list[File], parse: Parse, packer: Packer) ->
     finally:
         session.output.hold_warnings(None)
     for each in batch:
-        each.packed = None if each.errors else packer.pack(each.unit)
+        try:
+            each.packed = None if each.errors else packer.pack(each.unit)
+        except UnicodeEncodeError as problem:  # No artifact could hold it either, and only here is its file known.
+            each.errors = [half_a_character(problem, Place(each.file.shown))]
     return batch
 
 

@@ -13,7 +13,7 @@ from plait.compile.compiler import Compiled, Compiler
 from plait.context.context import Context
 from plait.context.events import Message
 from plait.context.session import Session
-from plait.diagnostics import Diagnostic, Place, PlaitError, error
+from plait.diagnostics import Diagnostic, Place, PlaitError, error, half_a_character
 from plait.manifest.nodes import REFERABLE, Node
 from plait.project.flags import Flags
 from plait.run.results import NodeResult, Timing
@@ -167,9 +167,7 @@ def internal_error(problem: BaseException, listener: Callable[[object], None]) -
     import traceback
 
     listener(Message("".join(traceback.format_exception(problem)), "debug"))
-    if isinstance(problem, UnicodeEncodeError) and problem.encoding == "utf-8":  # It refuses nothing but surrogates.
-        message = f"A text holds \\u{ord(problem.object[problem.start]):x}, which is only half of a character."
-        hint = "Look for that escape in a Jinja string. Write the character itself, or its whole code: \\U0001f600."
-        return Diagnostic("encoding", message, hint=hint)
+    if isinstance(problem, UnicodeEncodeError) and problem.encoding == "utf-8":
+        return half_a_character(problem)
     hint = "This is a fault in Plait. Please report it, with the trace from logs/dbt.log."
     return Diagnostic("internal", f"{type(problem).__name__}: {problem}", hint=hint)

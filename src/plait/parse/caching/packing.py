@@ -65,7 +65,7 @@ class Packer:
             rest = msgspec.Raw(_encode(structs.replace(unit, stamp=0, reads="", nodes=nodes)))
             unit.shape = sha256(_encode((paths, settings, rest))).digest()[:8]
             return _encode(_Envelope(unit.stamp, unit.reads, unit.shape, paths, code, settings, rest))
-        except (OverflowError, TypeError, UnicodeError):
+        except (OverflowError, TypeError):
             return None
 
     def unpack(self, packed: Packed) -> Unit | None:
