@@ -211,6 +211,14 @@ def test_reuse_reloads_a_seed_when_its_readers_need_another_type(project):
     assert project.sql("select distinct y from m") == [("2021",)]
 
 
+def test_reuse_reloads_a_seed_when_its_readers_spell_a_name_otherwise(project):
+    project.write({"seeds/s.csv": "id, Sales \n1,5\n"})
+    for name, status in [("sales", "success"), ('" Sales "', "success"), ('" Sales " + 0', "reused")]:
+        project.write({"models/m.sql": from_seed(f"select {name} as n from SEED")})
+        project.run("build --reuse")
+        assert project.statuses()["s"] == status and project.sql("from m") == [(5,)]
+
+
 def test_a_total_row_that_the_sql_sets_apart_is_data(project):
     model = from_seed("select sum(n) as n from SEED where region <> 'Total'")
     project.write({"seeds/s.csv": "region,n\nnorth,1\nsouth,4\nTotal,5\n", "models/m.sql": model})

@@ -87,7 +87,7 @@ def custom_step(context: Context, replaced: set[str]) -> str:
 
 
 def seed_digest(task: Task, recorded: str) -> str:
-    """Of its file and config, then of the types that the project's SQL chooses, if the file leaves any open."""
+    """Of its file and config, then of the names and types that the project's SQL chooses, if it has a choice."""
     node = task.node
     try:
         # The manifest's checksum leaves out large files.
@@ -97,6 +97,8 @@ def seed_digest(task: Task, recorded: str) -> str:
         from plait.seeds import open_seed
 
         with open_seed(task.session.manifest, node) as seed:
+            if seed.has_padded_names:
+                own += " " + digest([column.name for column in seed.columns])
             if not seed.choices:
                 return own
             from plait.analysis.seed_choices import choose_sides
@@ -109,7 +111,7 @@ def seed_digest(task: Task, recorded: str) -> str:
 
 def seed_change(before: str, now: str) -> str:
     is_same_file = before.partition(" ")[0] == now.partition(" ")[0]
-    return "the SQL that reads it needs another type" if is_same_file else "its file changed"
+    return "the SQL that reads it needs another name or type" if is_same_file else "its file changed"
 
 
 def plain_test_digest(session: Session, node: Node) -> str:
