@@ -59,17 +59,7 @@ def _to_check(invocation: Invocation, files: Collection[str]) -> list[Node]:
 def check(invocation: Invocation, files: Collection[str] = ()) -> checking.Report:
     nodes = _to_check(invocation, files)
     with _analyzer(invocation, binds=True) as analyzer:
-        report, seeds = checking.check(analyzer, nodes), {}
-        # Seeds were typed from their files alone. Reading their uses is slow, so it waits for a refusal.
-        if any(finding.code == "invalid-sql" for finding in report.findings):
-            from plait.analysis.seed_types import chosen_columns
-
-            seeds = chosen_columns(analyzer, [node.unique_id for node in nodes])
-    if seeds:
-        with _analyzer(invocation, binds=True) as analyzer:
-            for key, columns in seeds.items():
-                analyzer.tables.retype(invocation.graph.nodes[key], columns)
-            report = checking.check(analyzer, nodes)
+        report = checking.check(analyzer, nodes)
     report.findings = invocation.scrub(report.findings)
     return report
 
