@@ -2,6 +2,8 @@
 
 import os
 import re
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -63,6 +65,52 @@ def test_it_inherits_local_tests_and_its_parents_meaning_of_sql(project, monkeyp
     project.write({"models/half.sql": "select 7 / 2 as n", "models/half.yml": unit % quotient})
     project.run("test --local")
     assert project.statuses() == {"half": "pass"}
+
+
+@pytest.fixture
+def sqlite_project(project, monkeypatch):
+    def query(sql):
+        with closing(sqlite3.connect(project.path / project.output["path"])) as connection:
+            return connection.execute(sql).fetchall()
+
+    files = Path(__file__).with_name("sqlite_engine").glob("*.[ps]*")
+    plugin(project, monkeypatch, {f"own/{path.name}": path.read_text() for path in files})
+    project.sql = query
+    return project
+
+
+def test_an_engine_with_no_parent_builds_every_kind_twice(sqlite_project):
+    check = "{{ config(unique_key='id', strategy='check', check_cols=['n']) }}"
+    sqlite_project.write(
+        {
+            "seeds/raw.csv": "id,day\n1,2024-01-02\n",
+            "models/kept.sql": INCREMENTAL,
+            "models/joined.sql": "select * from {{ ref('kept') }} join {{ ref('raw') }} using (id)",
+            "snapshots/past.sql": "{% snapshot past %}" + check + "select * from {{ ref('kept') }}{% endsnapshot %}",
+        }
+    )
+    sqlite_project.run("build")
+    sqlite_project.run("build --vars '{n: 7}'")
+    assert sqlite_project.sql("select * from joined") == [(1, 7, "2024-01-02")]
+    assert sqlite_project.sql("select n, dbt_valid_to is null from past order by n") == [(1, 0), (7, 1)]
+    sqlite_project.run("docs generate")
+    assert list(sqlite_project.artifact("catalog")["nodes"]["model.shop.kept"]["columns"]) == ["id", "n"]
+
+
+def test_a_view_that_cannot_be_renamed_outlives_a_failed_build(sqlite_project):
+    sqlite_project.write({"models/a.sql": "select 1 as id"})
+    sqlite_project.run("run")
+    sqlite_project.write({"models/a.sql": "{{ config(materialized='table') }} select lost"})
+    assert "no such column: lost" in sqlite_project.fail("run")
+    assert sqlite_project.sql("select * from a") == [(1,)]
+
+
+def test_with_no_parent_text_is_not_cut_to_a_length(sqlite_project):
+    sqlite_project.configure(seeds={"shop": {"short": {"+column_types": {"note": "varchar(300)"}}}})
+    sqlite_project.write({"seeds/long.csv": "note\nx\n", "seeds/short.csv": "note\ny\n"})
+    sqlite_project.run("seed")
+    sql = sqlite_project.run("compile --inline \"{{ plait.union_relations([ref('long'), ref('short')]) }}\"").lower()
+    assert 'cast("note" as text)' in sql and "varying" not in sql
 
 
 def test_no_short_cut_passes_an_engines_macro(project, monkeypatch):

@@ -78,7 +78,8 @@ class Column(Struct, dict=True):
     @property
     def expanded_data_type(self) -> str:
         """The type to use in DDL. Engines give it exactly, where `data_type` keeps dbt's approximations."""
-        return self.data_type
+        is_unbounded = not self.char_size and self.dtype.lower() in ("text", "varchar", "character varying")
+        return self.dtype if is_unbounded else self.data_type
 
     def is_string(self) -> bool:
         return self.dtype.lower() in self.STRINGS

@@ -58,7 +58,7 @@ class Dialect(Struct, frozen=True, kw_only=True, metaclass=RecordingKeywords):
     needs_savepoints: bool = False  # Whether a transaction can go on after a refused statement only by a savepoint.
     # The kinds that one `create or replace` rebuilds atomically, whatever their old columns, even from themselves.
     replaces_in_place: frozenset[str] = frozenset()
-    renames: frozenset[str] = frozenset({"table", "view"})
+    renames: frozenset[str] = frozenset({"table", "view"})  # Any other kind is dropped before it is built again.
     renames_indexed_tables: bool = True
     views_follow_renames: bool = False  # A view keeps reading a renamed table, and is dropped with it.
     # If it is quicker than `count(distinct {0})`: a bucket of integers, and how many different ones a bucket holds.

@@ -72,6 +72,7 @@ def rebuild(
     if existing is not None and steps.has_contract(context):
         context.materializer.release_foreign_keys(existing)
     plain = language == "sql" and not context.overridden(*_SWAP_STEPS, *_CREATE_STEPS[kind])
+    cannot_swap = not {kind, str((existing or target).type)} & {"table", "view"} <= dialect.renames
     # A view that will be swapped from now on is swapped the first time too, so that its statement is always the same.
     if plain and existing is None and (target.is_table or kind in dialect.replaces_in_place):
         create(target, _needs_transaction(context))
@@ -80,7 +81,7 @@ def rebuild(
     elif plain and existing is not None and existing.type == kind and kind in dialect.replaces_in_place:
         sql = context.call(f"get_replace_{kind}_sql", target, code)
         steps.statement(context, name, sql, auto_begin=_needs_transaction(context))
-    elif not dialect.renames_indexed_tables and steps.has_contract(context):
+    elif cannot_swap or (not dialect.renames_indexed_tables and steps.has_contract(context)):
         # Keys are indexes too, and a foreign key remembers the name that its table was created under.
         context.session.access.begin(context)
         context.call("drop_relation_if_exists", existing)

@@ -1,7 +1,8 @@
 {# The statements that write an increment into its table, one `get_incremental_<strategy>_sql` for each strategy. #}
 
+{# dbt's appends whatever the key, so an engine that left this out would store each row again. #}
 {% macro default__get_incremental_default_sql(arg_dict) %}
-  {% do return(get_incremental_append_sql(arg_dict)) %}
+  {% do return((get_incremental_delete_insert_sql if arg_dict['unique_key'] else get_incremental_append_sql)(arg_dict)) %}
 {% endmacro %}
 
 {% macro default__get_incremental_append_sql(arg_dict) %}
