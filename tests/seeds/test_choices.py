@@ -67,6 +67,7 @@ USES = [
     ("(20)|3", "select sum(x) as total from SEED", -20),
     ("555 123 456", "select unicode(x) as first from SEED", "555 123 456"),
     ("n/a|9|10", "select max(try_cast(x as int)) as top from SEED", "n/a"),
+    ("?|9|10", "select id from (from SEED where id > 0) join (select 9 as n) on x = n", "?"),
     ("n/a|9|10", "select max(x) as top from SEED where x like '1%'", "n/a"),
     (LISTS, "select string_split(x, ',') as members from SEED", "1,2"),
     ("101,205|7", "select string_split(x, ',') as members from SEED", "101,205"),

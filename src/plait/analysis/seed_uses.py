@@ -175,7 +175,9 @@ class SeedUses:
                     partners.add(origin)
                     yield from [structs.replace(use, action="typed")] * choice.is_spelt_otherwise(kind)
             elif kind == "typed":
-                yield structs.replace(use, action="typed", is_firm=True)
+                # Beside a number, the engine casts the text or fails, and other filters may leave a stray word out.
+                has_stray = isinstance(choice.typed, Diagnostic) and choice.typed.code == "seed-stray-text"
+                yield structs.replace(use, action="typed", is_firm=not (has_stray and is_compared))
             elif choice.by_dbt == "text":  # A code would lose its zeros on no evidence.
                 yield use
 
