@@ -7,7 +7,7 @@ from contextlib import suppress
 from msgspec import structs
 
 from plait.analysis.analyzer import Analyzer
-from plait.analysis.seed_uses import SeedUses
+from plait.analysis.seed_uses import Describe, SeedUses
 from plait.analysis.seeds import seed_columns
 from plait.context.context import Context
 from plait.diagnostics import Diagnostic, PlaitError, warning
@@ -28,10 +28,12 @@ def is_expected(context: Context, label: str) -> bool:
 
 
 def choose_sides(
-    context: Context, seed: Seed, stored: Callable[[], Mapping[str, Side]]
+    context: Context, seed: Seed, stored: Callable[[], Mapping[str, Side]], describe: Describe | None = None
 ) -> tuple[dict[str, Side], list[Diagnostic]]:
     """The sides that differ from the file's own reading, and what to say. `stored` gives those of the old table."""
-    found = _uses(context).of(steps.node_of(context), seed.choices, context["adapter"].get_columns_in_relation)
+    found = _uses(context).of(
+        steps.node_of(context), seed.choices, describe or context["adapter"].get_columns_in_relation
+    )
     sides: dict[str, Side] = {}
     notes = []
     for choice, uses in zip(seed.choices, found, strict=True):
@@ -57,14 +59,13 @@ def choose_sides(
 
 def retype_seeds(analyzer: Analyzer, readers: list[str]) -> bool:
     """Give the seeds that these nodes read the types that a build would choose. False if none had a choice."""
-    had_choice = False
-    session = analyzer.session.with_overrides(flags=structs.replace(analyzer.session.flags, introspect=False))
+    session, had_choice = analyzer.session, False
     for node in map(analyzer.graph.nodes.__getitem__, analyzer.graph.ancestors(readers)):
         if node.resource_type != "seed":
             continue
-        with suppress(PlaitError), open_seed(session.manifest, node) as seed:
+        with suppress(PlaitError, OSError), open_seed(session.manifest, node) as seed:
             if seed.choices:
-                sides, _ = choose_sides(Context(session, node), seed, dict)
+                sides, _ = choose_sides(Context(session, node), seed, dict, analyzer.tables.stored)
                 with open_seed(session.manifest, node, sides) as chosen:
                     analyzer.retype(node, seed_columns(session.dialect, node, chosen))
                 had_choice = True
