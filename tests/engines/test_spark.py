@@ -200,6 +200,14 @@ def test_expressions_that_only_spark_spells_so(spark_project):
     assert dict(zip(expected, rows(spark_project, "select * from answers")[0], strict=True)) == expected
 
 
+def test_a_models_own_template_can_have_its_table_written_again(spark_project):
+    retype = "{% if is_incremental() %}{% do alter_column_type(this, 'n', 'string') %}{% endif %}"
+    spark_project.write({"models/kept.sql": "{{ config(materialized='incremental') }}" + retype + "select 1 as n"})
+    spark_project.run("run")
+    spark_project.run("run")
+    assert rows(spark_project, "select n from kept") == [("1",), ("1",)]
+
+
 def test_a_swap_that_fails_halfway_puts_the_old_table_back(spark_project):
     # An external table keeps its folder when it is renamed, so the new table cannot move there.
     spark_project.sql(f"create table kept using parquet location '{spark_project.path}/tables/kept' as select 1 as id")

@@ -151,9 +151,9 @@ def _on_more_cores(invocation: Invocation, selected: set[str]) -> AbstractContex
 
 
 def _add_materializations(invocation: Invocation) -> None:
-    from plait.run.materializations.library import MODULES
+    from plait.run.materializations.library import add_materializations
 
-    invocation.session.registry.add_builtins(MODULES)
+    add_materializations(invocation.session)
 
 
 def _operation(prefix: str, package: str, name: str = "inline_query") -> Node:

@@ -150,13 +150,13 @@ def saved_files(
 
 @contextmanager
 def _reading(project: ProjectFolder, options: dict[str, Any]) -> Iterator[Invocation]:
-    from plait.run.materializations.library import MODULES
+    from plait.run.materializations.library import add_materializations
 
     with project.open("compile", **options) as invocation:
         # The parse's warnings belong to `parse` and `build`. Here they would bury the answer.
         with invocation.output.redirected(ignore):
             invocation.parse()
-        invocation.session.registry.add_builtins(MODULES)
+        add_materializations(invocation.session)
         yield invocation
 
 

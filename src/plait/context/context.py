@@ -39,7 +39,6 @@ class NodeState(Struct, gc=False):
     """What is kept for a node out of its template's sight. The contexts of the adapter's macros share it."""
 
     compiled: CompiledFields | None = None
-    shared_steps: "SharedSteps[Context] | None" = None  # While it is being built.
     previous: dict[str, Any] | None = None  # Under `retry`, its entry in the earlier results.
     doc_blocks: tuple[str, ...] = ()  # The unique ids that `doc()` has given.
     checked_names: frozenset[str] = frozenset()  # Undefined names in conditions that were found harmless.
@@ -151,9 +150,9 @@ class Context(Namespace):
 
     @property
     def shared_steps(self) -> "SharedSteps[Context]":
-        if self.state.shared_steps is None:
-            raise error("unsupported", "This can be done only while the node that it concerns is being built.")
-        return self.state.shared_steps
+        if self.session.shared_steps is None:
+            raise error("unsupported", "This can be done only by a command that builds, such as `run`.")
+        return self.session.shared_steps
 
     def bind(self, macro: Macro) -> BoundMacro:
         return BoundMacro(macro, self)

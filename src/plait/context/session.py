@@ -19,6 +19,7 @@ from plait.project.flags import Flags
 from plait.project.load import LoadedProject
 from plait.project.strictness import is_allowed
 from plait.templating.registry import Registry
+from plait.warehouses.context import SharedSteps
 from plait.warehouses.relation import Relation
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ class EphemeralCompiler(Protocol):
 
 
 class Session:
-    """A command gives it a compiler and a selection before any node runs. `with_overrides` derives any other change."""
+    """A command gives it a compiler, a selection and the steps of a build. `with_overrides` derives other changes."""
 
     # Those of `parsed`, which a session lacks until the parser has derived one that has it.
     registry: Registry
@@ -61,6 +62,7 @@ class Session:
         self.selected: Collection[str] = ()  # Unique ids.
         self.deferred: Mapping[str, Node] = {}
         self.compiler: EphemeralCompiler | None = None
+        self.shared_steps: SharedSteps[Any] | None = None
         self.var_copies = VarCopies()
         self._access = _LazyAccess(project, output)
         self._graph = _Graph()

@@ -15,7 +15,7 @@ from plait.diff.versions import Places, Query, Version, seed_settings
 from plait.graph.methods import label_of
 from plait.manifest.nodes import REFERABLE, Node
 from plait.parse.configs.keys import DEFAULTS
-from plait.run.materializations.library import MODULES
+from plait.run.materializations.library import add_materializations
 from plait.run.task import Task
 from plait.warehouses.statements import split_statements, writes_lasting
 
@@ -31,7 +31,7 @@ class Builder:
         self.unchanged: set[str] = set()
         self._locks: dict[object, threading.Lock] = {}
         for version in (old, new):
-            version.session.registry.add_builtins(MODULES)
+            add_materializations(version.session)
 
     def share(self, key: str, *, as_built: bool = False) -> None:
         """The node's rows are the same in both versions. `as_built` has them read from scratch."""

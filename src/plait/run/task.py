@@ -76,7 +76,7 @@ class Task:
 
     def materialize(self, context: Context, name: str = "") -> Any:
         """Call the node's materialization, or the named one, and return its `main` result."""
-        from plait.run.materializations import for_engines, trials  # A command that only compiles needs none of these.
+        from plait.run.materializations import trials  # A command that only compiles needs none of these.
 
         self.context, name = context, name or self.node.materialized
         macro = find_materialization(self.session, self.node, name)
@@ -85,7 +85,7 @@ class Task:
         if languages and is_own_model and self.node.language not in languages:
             message = f"The materialization `{name}` does not support {self.node.language} models."
             raise error("materialization", message, self.place, "Its `supported_languages` says which it can build.")
-        context.state.previous, context.state.shared_steps = self.previous, for_engines
+        context.state.previous = self.previous
         returned = context.materializer.around(name, context.bind(macro), is_trial=trials.is_trial(context))
         if self.node.resource_type not in ("test", "unit_test"):
             self._record_relations(name, returned)

@@ -123,7 +123,7 @@ class EngineContext(Protocol):
     @property
     def session(self) -> Session[Self]: ...
     @property
-    def shared_steps(self) -> SharedSteps[Self]: ...  # Only while a node is being built.
+    def shared_steps(self) -> SharedSteps[Self]: ...  # Only in a command that builds.
     @property
     def materializer(self) -> object: ...  # The engine's own.
     @property

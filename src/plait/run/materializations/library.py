@@ -1,8 +1,10 @@
 """The modules whose built-in macros only a build needs."""
 
+from plait.context.session import Session
 from plait.run.materializations import (
     clone,
     data_tests,
+    for_engines,
     function,
     hooks,
     incremental,
@@ -15,7 +17,12 @@ from plait.run.materializations import (
     snapshot,
 )
 
-MODULES = (
+_MODULES = (
     *(clone, data_tests, function, hooks, incremental, keys, materialized_view, python_models),
     *(rebuild, schema_changes, seed, snapshot),
 )
+
+
+def add_materializations(session: Session) -> None:
+    session.registry.add_builtins(_MODULES)
+    session.shared_steps = for_engines
