@@ -95,6 +95,13 @@ def test_check_types_an_open_column_as_a_build_would(any_project):
     assert "models/wrong.sql:1" in printed and "1 error" in printed
 
 
+def test_one_column_of_blank_lines_is_nulls(any_project):
+    any_project.write({"seeds/unknown.csv": b"n\n\n\n", "seeds/bare.csv": b"n\n\n", "seeds/one.csv": b"n\n1\n\n\n"})
+    assert "seed-empty-row" in any_project.run("seed")
+    stored = [any_project.sql(f"select n from {table}") for table in ("unknown", "bare", "one")]
+    assert stored == [[(None,), (None,)], [], [(1,)]]
+
+
 def test_large_files(any_project):
     count = 30_000
     notes = ['""', "plain", '"a, ""b"""', '"two\nlines"']

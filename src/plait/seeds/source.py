@@ -140,6 +140,9 @@ class Source:
             blanks = range(0)
             while len(held) > footer:
                 yield self._squared(*held.popleft(), width)
+        # A column of nothing but NULLs. One blank line may be an editor's doing.
+        if width == 1 and len(blanks) > 1 and blanks.start == self.layout.data_line:
+            yield from (self._squared(blank, [""], width) for blank in blanks)
 
     def _parsed(self) -> Iterator[Record]:
         layout = self.layout
