@@ -128,3 +128,18 @@ def test_a_fault_in_a_listener_reaches_the_caller():
     scheduler.start(2)
     with pytest.raises(ZeroDivisionError):
         scheduler.wait(30)
+
+
+def test_what_reads_a_seed_as_a_source_waits_for_it(project):
+    project.write(
+        {
+            "seeds/Raw_Orders.csv": "id\n1\n",
+            "models/raw.yml": "sources: [{name: raw, schema: main, tables: [{name: orders, identifier: raw_orders}]}]",
+            "models/orders.sql": "{{ config(materialized='table') }} from {{ source('raw', 'orders') }}",
+        }
+    )
+    project.run("build --threads 4")
+    assert project.sql("from orders") == [(1,)]
+    project.write({"seeds/raw.yml": "seeds: [{name: Raw_Orders, config: {pre_hook: select nope}}]"})
+    project.fail("build --threads 4")
+    assert project.statuses() == {"Raw_Orders": "error", "orders": "skipped"}

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from math import inf
 
 from plait.graph.dag import Graph, parents_first, reverse
+from plait.manifest.nodes import Node
 
 # The types that wait for the tests upstream of them.
 GATED = frozenset({"model", "seed", "snapshot", "function"})
@@ -19,6 +20,7 @@ class Plan:
         self.selected = selected
         members = graph.ancestors(selected).union(selected)
         self.parents = {key: list(graph.parents[key]) for key in graph.order if key in members}
+        self._await_seeds(graph)
         if gated:
             self._add_gates(graph)
         self.children = reverse(self.parents)
@@ -30,13 +32,21 @@ class Plan:
         if seconds is not None:
             for key in reversed(order):
                 after = max(map(self._remaining.__getitem__, self.children[key]), default=0)
-                # Projects read seeds as sources, with no `ref`, and count on dbt's loading them early.
+                # Projects also read seeds by their tables' names, and count on dbt's loading them early.
                 is_seed = key in selected and graph.nodes[key].resource_type == "seed"
                 self._remaining[key] = inf if is_seed else seconds.get(key, 0) + after
 
     def rank(self, key: str) -> tuple[float, int, str]:
         """Of the steps that are ready, the lowest starts first."""
         return -self._remaining.get(key, 0), self._depth[key], key
+
+    def _await_seeds(self, graph: Graph) -> None:
+        """Whatever reads a seed's table as a source would otherwise meet it missing, stale or locked."""
+        nodes = [graph.nodes[key] for key in self.parents]
+        seeds = {_table(node): node.unique_id for node in nodes if node.resource_type == "seed"}
+        for node in nodes if seeds else ():
+            if node.resource_type == "source" and (seed := seeds.get(_table(node))):
+                self.parents[node.unique_id].append(seed)
 
     def _add_gates(self, graph: Graph) -> None:
         """A node waits for each test whose parents are all among its ancestors, and a model for its unit tests."""
@@ -77,3 +87,7 @@ class Plan:
                 topmost = by_bit[common.bit_length() - 1]
                 self.parents[topmost].append(test)
                 common &= ~(below[topmost] | 1 << position[topmost])
+
+
+def _table(node: Node) -> tuple[str, ...]:
+    return tuple(str(part).lower() for part in (node.database, node.schema, node.alias))
