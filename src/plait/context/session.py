@@ -62,7 +62,7 @@ class Session:
         self.selected: Collection[str] = ()  # Unique ids.
         self.deferred: Mapping[str, Node] = {}
         self.compiler: EphemeralCompiler | None = None
-        self.shared_steps: SharedSteps[Any] | None = None
+        self.shared_steps: SharedSteps[Any] | None = None  # For a `Context`.
         self.var_copies = VarCopies()
         self._access = _LazyAccess(project, output)
         self._graph = _Graph()

@@ -1,5 +1,6 @@
 """The modules whose built-in macros only a build needs."""
 
+from plait.context.context import Context
 from plait.context.session import Session
 from plait.run.materializations import (
     clone,
@@ -16,6 +17,7 @@ from plait.run.materializations import (
     seed,
     snapshot,
 )
+from plait.warehouses.context import SharedSteps
 
 _MODULES = (
     *(clone, data_tests, function, hooks, incremental, keys, materialized_view, python_models),
@@ -25,4 +27,5 @@ _MODULES = (
 
 def add_materializations(session: Session) -> None:
     session.registry.add_builtins(_MODULES)
-    session.shared_steps = for_engines
+    shared: SharedSteps[Context] = for_engines
+    session.shared_steps = shared

@@ -44,6 +44,7 @@ ENGINE = Engine(
         **methods_in(f"{__name__}.configs", "file_format table_rules"),
         **methods_in(f"{__name__}.methods", "hold_settings"),
         **methods_in(f"{__name__}.altering", "add_remove_columns change_column_type replace_rows"),
+        **methods_in(f"{__name__}.batches", "rows_for_batch"),
     },
     source_relation=_source_relation,
 )

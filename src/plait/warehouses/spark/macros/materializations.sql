@@ -36,34 +36,10 @@ select {{ names | join(', ') }} from {{ source }}
 {%- endmacro %}
 
 {% macro spark__get_incremental_microbatch_sql(arg_dict) %}
-  {% set table, staged, time = arg_dict.target_relation, arg_dict.temp_relation, config.get('event_time') %}
-  {% set in_batch = 'coalesce(' ~ plait_in_batch(time) ~ ', false)' %}
-  {% set given, parts = plait_by_name(arg_dict.dest_columns), [] %}
-  {# Iceberg's transforms, such as bucket(4, id), only divide the partitions of the plain columns further. #}
-  {% for part in plait_key_parts(config.get('partition_by')) if '(' not in part %}{% do parts.append(part | lower | trim('`')) %}{% endfor %}
-  {% if not parts or ([time | lower | trim('`')] + parts) | reject('in', given) | list %}
-    {% do return(plait_overwrite_sql(table, arg_dict.dest_columns | map(attribute='quoted') | list, staged)) %}
-  {% endif %}
-  {% set may_differ = config.get('on_schema_change') in ('append_new_columns', 'sync_all_columns') %}
-  {% set stored = plait_by_name(adapter.get_columns_in_relation(table)) if may_differ else given %}
-  {% set incoming, values = plait_by_name(arg_dict.plait_incoming or []), [] %}
-  {% for name, column in stored.items() %}
-    {# The union would otherwise take the stored numbers through the type of the new ones. #}
-    {% set is_cast = name in incoming and incoming[name].is_number() and column.is_number() and incoming[name].dtype != column.dtype %}
-    {% do values.append(column.literal('null') if name not in given else column.literal(column.quoted) if is_cast else column.quoted) %}
-  {% endfor %}
-  {% set names = stored.values() | map(attribute='quoted') | list %}
-  {% set rows -%}
-(
-  select {{ zip(values, names) | map('join', ' as ') | join(', ') }} from {{ staged }}
-  union all
-  select {{ names | join(', ') }} from {{ plait_other_periods_sql(table, staged, parts, stored, in_batch) }}
-)
-  {%- endset %}
+  {% set table = arg_dict.target_relation %}
+  {% set names, rows = adapter.rows_for_batch(table, arg_dict.temp_relation, arg_dict.dest_columns, arg_dict.plait_incoming or []) %}
   {% do return(plait_overwrite_sql(table, names, rows)) %}
 {% endmacro %}
-
-{% macro plait_by_name(columns) %}{% do return(dict(zip(columns | map(attribute='name') | map('lower'), columns))) %}{% endmacro %}
 
 {#
   A partition may be wider than a batch, and then its rows of other periods are written back. Not those of a period for

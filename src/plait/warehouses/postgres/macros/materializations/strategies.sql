@@ -1,7 +1,3 @@
-{% macro postgres__get_incremental_default_sql(arg_dict) %}
-  {% do return((get_incremental_delete_insert_sql if arg_dict['unique_key'] else get_incremental_append_sql)(arg_dict)) %}
-{% endmacro %}
-
 {% macro postgres__get_incremental_microbatch_sql(arg_dict) %}
   {% if not arg_dict['unique_key'] %}
     {% do exceptions.raise_compiler_error("On PostgreSQL, 'microbatch' requires a `unique_key` config.") %}
