@@ -64,7 +64,7 @@ def outcome(project, **options):
     warnings = []
     project.listener = lambda event: isinstance(event, Diagnostic) and warnings.append(str(event))
     try:
-        manifest = msgspec.structs.replace(project.parse(**options), memo=None, shape="")
+        manifest = msgspec.structs.replace(project.parse(**options), memo=None, structure="")
         written = json.loads(
             Path(project.path, project.options.get("target_path", "target"), "manifest.json").read_text()
         )

@@ -81,7 +81,7 @@ class Node(Struct, kw_only=True, omit_defaults=True, gc=False):
     # Plait's own fields, which stay out of manifest.json.
     file: str = ""  # From the root project's folder, as messages show it.
     line: int = 1  # Where `raw_code` starts in that file.
-    code_digest: int = 0  # Of what the manifest's `shape` leaves out.
+    code_digest: int = 0  # Of what the manifest's `structure` leaves out.
     yaml_keys: list[str | int] = []  # The way to this node's entry in its property file.
     vars: dict[str, str] = {}  # A digest of each var that it read.
     tested: Ref | None = None  # The node that a generic test is listed under.
@@ -195,8 +195,8 @@ class Manifest(Struct, kw_only=True):
     stops: list[Diagnostic] = []  # Each counts when a node that it is about is built.
     ignored: dict[str, list[IgnoredConfig]] = {}
     generated_at: str = ""  # Of one that was read from manifest.json.
-    shape: str = ""  # A digest of all but the nodes' code, which most edits leave as it is.
-    # For a process that parses again: what others have derived from the shape, handed on while that stays the same.
+    structure: str = ""  # A digest of all but the nodes' code, which most edits leave as it is.
+    # For a process that parses again: what others have derived from the structure, handed on while that stays the same.
     # None if there will be no next manifest.
     memo: dict[str, Any] | None = None
 

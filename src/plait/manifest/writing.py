@@ -22,7 +22,7 @@ _ENCODER = msgspec.json.Encoder(enc_hook=str)
 def write_manifest(manifest: Manifest, folder: str, metadata: dict[str, Any], compiled: Mapping[str, Any]) -> None:
     """`compiled` maps unique ids to objects whose `artifact_fields()` add to the node."""
     path, index_path = os.path.join(folder, "manifest.json"), os.path.join(folder, INDEX_NAME)
-    write_in_parts(path, index_path, manifest.shape, _parts(manifest, metadata, compiled))
+    write_in_parts(path, index_path, manifest.structure, _parts(manifest, metadata, compiled))
 
 
 def _parts(manifest: Manifest, metadata: dict[str, Any], compiled: Mapping[str, Any]) -> Iterator[Part]:
@@ -46,7 +46,7 @@ def _parts(manifest: Manifest, metadata: dict[str, Any], compiled: Mapping[str, 
 
 
 def _signature(nodes: list[Node], compiled: Mapping[str, Any]) -> int | None:
-    """Between two manifests of one shape, nodes differ only in their code."""
+    """Between two manifests of one structure, nodes differ only in their code."""
     if compiled and not compiled.keys().isdisjoint([node.unique_id for node in nodes]):
         return None
     return hash(tuple([node.code_digest for node in nodes]))

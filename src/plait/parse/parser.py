@@ -64,8 +64,8 @@ class Parser:
         last, self._last = self._last, None
         reading = self._read(session, workers, may_repeat=may_repeat)
         session = reading.session
-        shape = session.invocation_id if session.flags.partial_parse is False else reading.shape()
-        basis = Basis(shape, _selectors(session), session.project.settings_texts())
+        structure = session.invocation_id if session.flags.partial_parse is False else reading.structure()
+        basis = Basis(structure, _selectors(session), session.project.settings_texts())
         linked = (last and last.basis == basis and amended(last, reading)) or _assemble(session, reading, basis)
         if may_repeat and linked.manifest.memo is None:
             linked.manifest.memo = {}
@@ -120,7 +120,7 @@ def _assemble(session: Session, reading: Reading, basis: Basis) -> Linked:
         macros=_macros(session, reading),
         docs={doc.unique_id: doc for docs in session.docs.values() for doc in docs},
         selectors=basis.selectors,
-        shape=basis.shape,
+        structure=basis.structure,
     )
     linker = Linker(session, manifest)
     linker.link(nodes, _unreadable(reading))

@@ -134,13 +134,13 @@ class Reading:
             docs.setdefault(doc.name, []).append(doc)
         return docs
 
-    def shape(self) -> str:
+    def structure(self) -> str:
         """Equal for two readings that differ only in the code of some nodes."""
-        shapes = b"".join(map(_shape, self.units.values()))
-        return f"{cache.installation()}:{self.key}:{sha256(shapes).hexdigest()}"
+        structures = b"".join(map(_structure, self.units.values()))
+        return f"{cache.installation()}:{self.key}:{sha256(structures).hexdigest()}"
 
     def new_cache(self) -> cache.Cache:
-        sound = {path: unit for path, unit in self.units.items() if unit.shape}
+        sound = {path: unit for path, unit in self.units.items() if unit.structure}
         for read in self._new_reads:
             self._fingerprint(read)
         return cache.Cache(self.key, self._layout, self._fingerprints, sound)
@@ -148,7 +148,7 @@ class Reading:
     def packed(self) -> cache.Store:
         """Every sound unit: to those that were parsed, this adds the reused ones."""
         for path, unit in self.units.items():
-            if unit.shape and path not in self._packed.spans and (reused := self._saved.get(path)):
+            if unit.structure and path not in self._packed.spans and (reused := self._saved.get(path)):
                 self._packed.add(path, reused)
         return self._packed
 
@@ -163,7 +163,7 @@ class Reading:
 
     def _layout_of_patches(self) -> str:
         """While this holds, each node has the same entry as before."""
-        described = [(file.stamp, _shape(self.units[file.key])) for file in self._of("properties")]
+        described = [(file.stamp, _structure(self.units[file.key])) for file in self._of("properties")]
         paths = "\0".join([file.key for file in self._of("properties", *_NODES)])
         return sha256(repr(described).encode() + os.fsencode(paths)).hexdigest()
 
@@ -227,9 +227,9 @@ class Reading:
         return True
 
 
-def _shape(unit: Unit) -> bytes:
+def _structure(unit: Unit) -> bytes:
     """A unit that could not be packed is like no other."""
-    return unit.shape or os.urandom(8)
+    return unit.structure or os.urandom(8)
 
 
 def _define(file: File, unit: Unit) -> Stages:

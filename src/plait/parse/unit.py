@@ -30,4 +30,4 @@ class Unit(Struct, omit_defaults=True, gc=False):
     sites: list[PatchSite] = []
     warnings: list[Diagnostic] = []
     ignored: list[IgnoredConfig] = []
-    shape: bytes = b""  # A digest of what it gave, less the code of a lone node. Empty until it is packed.
+    structure: bytes = b""  # A digest of what it gave, less the code of a lone node. Empty until it is packed.

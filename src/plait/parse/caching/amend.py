@@ -15,7 +15,7 @@ from plait.parse.unit import Unit
 class Basis(Struct):
     """What linking depends on, besides the nodes' code."""
 
-    shape: str
+    structure: str
     selectors: dict[str, Any]
     settings_texts: list[str]  # Warnings quote their lines.
 

@@ -31,7 +31,7 @@ class _Code(Struct, array_like=True, gc=False):
 class _Envelope(Struct, Generic[UnitT], array_like=True, gc=False):
     stamp: int
     reads: str
-    shape: bytes
+    structure: bytes
     paths: tuple[str, str]  # Every node's `file` and `original_file_path`.
     code: _Code | None
     settings: list[bytes]  # A `_Setting` for each node.
@@ -51,7 +51,7 @@ class Packer:
         self._own_configs: dict[int, dict[str, Any]] = {}  # By the identity of a config among those.
 
     def pack(self, unit: Unit) -> bytes | None:
-        """Also sets the unit's `shape`. None if the format cannot hold some value."""
+        """Also sets the unit's `structure`. None if the format cannot hold some value."""
         nodes = [_stripped(node) for node in unit.nodes]
         paths = (unit.nodes[0].file, unit.nodes[0].original_file_path) if nodes else ("", "")
         code = None
@@ -63,18 +63,18 @@ class Packer:
                 node.raw_code, node.checksum, node.line, node.vars = "", {}, 1, {}
             settings = [self._pack_setting(node) for node in unit.nodes]
             rest = msgspec.Raw(_encode(structs.replace(unit, stamp=0, reads="", nodes=nodes)))
-            unit.shape = sha256(_encode((paths, settings, rest))).digest()[:8]
-            return _encode(_Envelope(unit.stamp, unit.reads, unit.shape, paths, code, settings, rest))
+            unit.structure = sha256(_encode((paths, settings, rest))).digest()[:8]
+            return _encode(_Envelope(unit.stamp, unit.reads, unit.structure, paths, code, settings, rest))
         except (OverflowError, TypeError):
             return None
 
     def unpack(self, packed: Packed) -> Unit | None:
         """None if a project's value is not of its field's type, which packing does not check."""
         try:
-            stamp, reads, shape, paths, code, settings, unit = structs.astuple(_decode(packed))
+            stamp, reads, structure, paths, code, settings, unit = structs.astuple(_decode(packed))
         except msgspec.ValidationError:
             return None
-        unit.stamp, unit.reads, unit.shape = stamp, reads, shape
+        unit.stamp, unit.reads, unit.structure = stamp, reads, structure
         for node, setting in zip(unit.nodes, settings):  # noqa: B905
             _settle(node, self._settings.get(setting) or self._unpack_setting(setting))
             node.file, node.original_file_path = paths
