@@ -4,9 +4,10 @@ import threading
 
 from plait.analysis.facts import Columns
 from plait.context.output import OutputSink
-from plait.context.queries.access import Access, Caller
+from plait.context.queries.access import Access
 from plait.diagnostics import Diagnostic, PlaitError
 from plait.project.load import LoadedProject
+from plait.warehouses.context import EngineContext
 from plait.warehouses.engine import Connection
 
 
@@ -43,14 +44,14 @@ class OptionalAccess(Access):
         ):
             self._warehouse = engine.open(output, project.root_dir)
 
-    def require_target(self, context: Caller) -> None:
+    def require_target(self, context: EngineContext) -> None:
         """For a question that an empty database would answer wrongly."""
         if not self.unreachable:
             self.connection(context)
         if self.unreachable:
             raise Unreachable(Diagnostic("unreachable", self.unreachable))
 
-    def describe(self, context: Caller, query: str) -> Columns | None:
+    def describe(self, context: EngineContext, query: str) -> Columns | None:
         connection = self.connection(context)
         self.report(context, f"-- Described, and not run:\n{query}")
         return connection.describe(query)

@@ -25,12 +25,13 @@ from plait.context.context import Context
 from plait.context.events import Statement
 from plait.context.output import OutputSink
 from plait.context.places import place_of
-from plait.context.queries.access import Access, Caller
+from plait.context.queries.access import Access
 from plait.context.session import Session
 from plait.diagnostics import Diagnostic, PlaitError, error, half_a_character
 from plait.manifest.nodes import MacroDefinition, Node
 from plait.templating.macros import Macro
 from plait.warehouses.column import Column
+from plait.warehouses.context import EngineContext
 from plait.warehouses.engine import Result, WarehouseError
 from plait.warehouses.relation import Relation
 from plait.warehouses.statements import split_statements, tokens
@@ -79,11 +80,11 @@ class _Access(OptionalAccess):
 
     dry_run: "DryRun"
 
-    def expected_columns(self, context: Caller, relation: Relation) -> list[Column] | None:
+    def expected_columns(self, context: EngineContext, relation: Relation) -> list[Column] | None:
         # With no node, it is the dry run itself that asks the warehouse.
         return None if context.node is None else self.dry_run.columns_of(context, relation)
 
-    def _without_writes(self, context: Caller, sql: str) -> str:
+    def _without_writes(self, context: EngineContext, sql: str) -> str:
         """`compile` lets a template make a schema or a function, and this does not."""
         statements, kept = split_statements(sql, self._dialect), []
         for statement in statements:
@@ -94,7 +95,13 @@ class _Access(OptionalAccess):
         return super()._without_writes(context, sql if len(kept) == len(statements) else "\n;".join(kept))
 
     def _send(
-        self, context: Caller, sql: str, begin: bool, fetch: bool, limit: int | None, bindings: Sequence[Any] | None
+        self,
+        context: EngineContext,
+        sql: str,
+        begin: bool,
+        fetch: bool,
+        limit: int | None,
+        bindings: Sequence[Any] | None,
     ) -> Result:
         def send(text: str) -> Result:
             if not self.dry_run.runs_queries:
@@ -103,7 +110,7 @@ class _Access(OptionalAccess):
 
         return self.dry_run.answer(context, sql, send)
 
-    def _find(self, context: Caller, relation: Relation) -> Relation | None:
+    def _find(self, context: EngineContext, relation: Relation) -> Relation | None:
         return self.dry_run.find(relation, lambda: Access._find(self, context, relation))
 
 
@@ -221,7 +228,7 @@ class DryRun:
 
     # A template's queries
 
-    def answer(self, context: Caller, sql: str, send: Send) -> Result:
+    def answer(self, context: EngineContext, sql: str, send: Send) -> Result:
         if context.node is None:  # An adapter method, which asks the catalog.
             self.access.require_target(context)
             return send(sql)
@@ -309,7 +316,7 @@ class DryRun:
             self.access.rollback()
             return []
 
-    def columns_of(self, context: Caller, relation: Any) -> list[Column]:
+    def columns_of(self, context: EngineContext, relation: Any) -> list[Column]:
         """In place of the built-in `get_columns_in_relation`."""
         if not isinstance(relation, Relation):
             raise error("not-a-relation", f"`get_columns_in_relation` needs a relation, and was given {relation!r}.")

@@ -3,17 +3,14 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
-from typing import Any, Protocol, TypeVar, cast
+from typing import Any, TypeVar
 
 from plait.context.events import Statement
 from plait.context.output import OutputSink
 from plait.context.queries.ctes import with_missing_ctes
-from plait.context.queries.query_comment import QueryComment
 from plait.context.queries.relation_cache import RelationCache, SchemaKey
 from plait.context.queries.tables import plain_rows
 from plait.diagnostics import error, warning
-from plait.manifest.nodes import Node
-from plait.project.flags import Flags
 from plait.project.load import LoadedProject
 from plait.warehouses.column import Column
 from plait.warehouses.context import EngineContext
@@ -27,33 +24,10 @@ Responder = Callable[[str], Result | None]  # Gives the result for a statement, 
 _RELATION_TYPES = frozenset(map(str, RelationType))
 
 
-class _CallersSession(Protocol):
-    flags: Flags
-    output: OutputSink
-    read_only: bool
-
-    def ephemeral_query(self, relation: Relation) -> str | None: ...
-
-
-class Caller(Protocol):
-    """The context on whose behalf a statement is sent."""
-
-    node: Node | None
-
-    @property
-    def session(self) -> _CallersSession: ...
-
-    def query_comment(self) -> QueryComment: ...
-
-    def call_adapter_macro(self, name: str, /, **kwargs: Any) -> Any: ...
-
-    def restart_clock(self) -> None: ...
-
-
 class _ThreadState(threading.local):
     connection: Connection | None = None
     in_use = False  # Whether the current node has used the connection.
-    owner: Caller | None = None  # The latest context that had a node. An adapter macro's own has none.
+    owner: EngineContext | None = None  # The latest context that had a node. An adapter macro's own has none.
     started_for: object = None  # The node whose settings the connection has.
     has_sent = False  # Whether the current node has sent a statement.
     is_shielded = False
@@ -87,7 +61,7 @@ class Access:
 
     def execute(
         self,
-        context: Caller,
+        context: EngineContext,
         sql: str,
         *,
         auto_begin: bool = False,
@@ -107,7 +81,13 @@ class Access:
         return result
 
     def _send(
-        self, context: Caller, sql: str, begin: bool, fetch: bool, limit: int | None, bindings: Sequence[Any] | None
+        self,
+        context: EngineContext,
+        sql: str,
+        begin: bool,
+        fetch: bool,
+        limit: int | None,
+        bindings: Sequence[Any] | None,
     ) -> Result:
         if EPHEMERAL_PREFIX in sql:
             # Rendering the ephemeral model may query too, and those answers are no part of this node's tape.
@@ -133,10 +113,10 @@ class Access:
         finally:
             context.restart_clock()
         if result.note:
-            context.session.output.log(result.note, "info")
+            context.session.log(result.note, "info")
         return result
 
-    def _without_writes(self, context: Caller, sql: str) -> str:
+    def _without_writes(self, context: EngineContext, sql: str) -> str:
         thread = self._thread
         temporary = thread.temporary = thread.temporary or set()
         statements = split_statements(sql, self._dialect)
@@ -150,15 +130,15 @@ class Access:
             excerpt = " ".join(statement.text.split())
             message = f"Skipped a statement that writes, as this command only reads: {excerpt[:100]}"
             hint = "It runs under `run` and `build`. A hook or `run-operation` is the usual place for it."
-            context.session.output.warn(warning("write-skipped", message, hint=hint))
+            context.session.warn(warning("write-skipped", message, hint=hint))
         return sql if len(kept) == len(statements) else "\n;".join(kept)
 
-    def report(self, context: Caller, sql: str) -> None:
+    def report(self, context: EngineContext, sql: str) -> None:
         """Tell the log of a statement that is about to be sent."""
         node = self.owner(context).node
         self._output.emit(Statement(sql, node.unique_id if node else ""))
 
-    def owner(self, context: Caller) -> Caller:
+    def owner(self, context: EngineContext) -> EngineContext:
         """The context of the node for which this thread is working. Any context that has a node becomes that."""
         if context.node is not None:
             self._thread.owner = context
@@ -166,7 +146,7 @@ class Access:
 
     # Connections and transactions
 
-    def connection(self, context: Caller, begin: bool = False) -> Connection:
+    def connection(self, context: EngineContext, begin: bool = False) -> Connection:
         """This thread's connection, with a transaction open if `begin`."""
         if self._cancelled and not self._thread.is_shielded:
             raise error("cancelled", "Cancelled before this statement was sent.")
@@ -179,7 +159,7 @@ class Access:
         connection = thread.connection or self._connect()
         if not thread.in_use or thread.started_for is not owner.node:
             thread.in_use, thread.started_for = True, owner.node
-            connection.work_for(cast(EngineContext, owner))
+            connection.work_for(owner)
             connection.start_node(owner.node)
         if begin and connection.manages_statements:
             connection.begin()
@@ -203,7 +183,7 @@ class Access:
     def in_transaction(self) -> bool:
         return self._thread.in_transaction
 
-    def begin(self, context: Caller) -> None:
+    def begin(self, context: EngineContext) -> None:
         if self._thread.replay is None:
             self.connection(context, begin=True)
 
@@ -258,7 +238,7 @@ class Access:
             connection.cancel()
 
     @contextmanager
-    def uninterrupted(self, context: Caller) -> Iterator[None]:
+    def uninterrupted(self, context: EngineContext) -> Iterator[None]:
         """For a few quick statements that must all run or none, where there is no transaction."""
         connection = self.connection(context)
         self._shielded.add(connection)
@@ -280,7 +260,7 @@ class Access:
             warehouse.close()
 
     @contextmanager
-    def locked(self, context: Caller, relation: Relation, *, recheck: bool = True) -> Iterator[None]:
+    def locked(self, context: EngineContext, relation: Relation, *, recheck: bool = True) -> Iterator[None]:
         """Keep other invocations from building this relation, or making this schema. Waits for its turn.
 
         The cache then learns whether the relation exists by now: always with `recheck`, and otherwise after a wait.
@@ -291,7 +271,7 @@ class Access:
         connection = self.connection(context)
         name = ".".join((self.relations.schema_key(relation)[1], relation.identifier or "")).lower()
         if not connection.lock(name, wait=False):
-            context.session.output.log(f"Waiting for another run, which is building {relation.render()}.", "info")
+            context.session.log(f"Waiting for another run, which is building {relation.render()}.", "info")
             connection.lock(name, wait=True)
             recheck = True
         try:
@@ -310,7 +290,7 @@ class Access:
 
     def prepare(
         self,
-        context: Caller,
+        context: EngineContext,
         schemas_to_create: Iterable[tuple[str | None, str | None]],
         schemas_to_list: Iterable[tuple[str | None, str | None]],
     ) -> None:
@@ -335,13 +315,13 @@ class Access:
         """A name, quoted as the project says."""
         return make_relation(self._dialect, database, schema, identifier, quoting=self._project.quoting)
 
-    def find(self, context: Caller, relation: Relation) -> Relation | None:
+    def find(self, context: EngineContext, relation: Relation) -> Relation | None:
         """The relation of this name, with its type, if it exists."""
         return self.as_one_step(lambda: self._find(context, relation))
 
-    def _find(self, context: Caller, relation: Relation) -> Relation | None:
+    def _find(self, context: EngineContext, relation: Relation) -> Relation | None:
         if find := self._project.engine.find_relation:
-            return find(cast(EngineContext, context), relation)
+            return find(context, relation)
         if not self._dialect.reads_unlisted:
             self._ensure_listed(context, relation)
             return self.relations.get(relation)
@@ -351,11 +331,11 @@ class Access:
                 return found
         return self._find_afresh(context, relation) if relation.identifier else None
 
-    def expected_columns(self, context: Caller, relation: Relation) -> list[Column] | None:
+    def expected_columns(self, context: EngineContext, relation: Relation) -> list[Column] | None:
         """While templates are only rehearsed: the columns that a build would find. None if the warehouse is to say."""
         return None
 
-    def find_just_made(self, context: Caller, relation: Relation) -> Relation | None:
+    def find_just_made(self, context: EngineContext, relation: Relation) -> Relation | None:
         """One that the node's own SQL may have made since its schema was listed, where it is cheap to ask."""
 
         def ask() -> Relation | None:
@@ -364,15 +344,15 @@ class Access:
 
         return self.as_one_step(ask) if self._dialect.reads_unlisted and not context.session.read_only else None
 
-    def _find_afresh(self, context: Caller, relation: Relation) -> Relation | None:
+    def _find_afresh(self, context: EngineContext, relation: Relation) -> Relation | None:
         found = self._relations_from(context.call_adapter_macro("find_relation_without_caching", relation=relation))
         return found[0] if found else None
 
-    def list_relations(self, context: Caller, schema: Relation) -> list[Relation]:
+    def list_relations(self, context: EngineContext, schema: Relation) -> list[Relation]:
         self.as_one_step(lambda: self._ensure_listed(context, schema))
         return self.relations.in_schema(schema)
 
-    def _ensure_listed(self, context: Caller, relation: Relation) -> None:
+    def _ensure_listed(self, context: EngineContext, relation: Relation) -> None:
         if relation.schema is None or self.relations.is_listed(relation):
             return
         self.owner(context)
