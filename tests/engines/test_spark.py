@@ -168,7 +168,9 @@ def test_a_query_that_fails_as_it_runs_leaves_the_old_rows(spark_project):
     assert {name: rows(spark_project, f"select * from {name}") for name in names(spark_project)} == {
         name: [(1, 1)] for name in (*models, "codes")
     }
-    assert printed.count("] on purpose") == len(models)
+    assert printed.count("] on purpose") == 1
+    results = spark_project.artifact("run_results")["results"]
+    assert {row["unique_id"].split(".")[2] for row in results if "] on purpose" in row["message"]} == set(models)
     for place in ("seeds/codes.csv:3", "macros/doubled.sql:2", "models/unparsed.sql:2"):
         assert f"--> {place}" in printed
     assert "org.apache" not in printed and "Project [" not in printed
