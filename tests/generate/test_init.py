@@ -180,6 +180,18 @@ def test_a_later_csv_file_is_read_exactly_or_refused(project):
     assert "10:00:00.25" in project.run("show -s stg_raw__t")
 
 
+def test_times_with_offsets_come_to_utc_in_the_first_file_and_in_later_ones(project):
+    project.write({"data/t.csv": "n,at\n1,2024-01-31T10:00:00+02:00\n", "data/u.csv": "n;at\n1;2024-01-31T10:00:00Z\n"})
+    assert "warning" not in project.run("init mine --from data")
+    project.path /= "mine"
+    assert "2024-01-31T08:00:00" in project.run("show -s stg_raw__t --output json")
+    project.write({"data/t.csv": "n,at\n1,2024-06-30T10:00:00.5-05:30\n2,2024-06-30T11:00:00Z\n3,\n"})
+    shown = project.run("show -s stg_raw__t --output json", env={"TZ": "Asia/Tokyo"})
+    assert "2024-06-30T15:30:00.5" in shown and "2024-06-30T11:00:00" in shown
+    project.write({"data/t.csv": "n,at\n1,2024-06-30T10:00:00.123456789+01:00\n"})
+    assert "over 6 decimals" in project.fail("show -s stg_raw__t")
+
+
 def test_a_later_file_that_loses_nothing_is_read(project):
     rows = "at,size\n2024-01-31T10:00:00Z,1.5\n2024-01-31T10:00:00+00:00,100000000000000000000000\n"
     order = {"code": "12-05-10", "n": 1, "at": "2024-01-31 10:00:00", "sent": "2024-01-31T10:00:00Z"}

@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from contextlib import suppress
+from contextlib import chdir, suppress
 from pathlib import Path
 from typing import Any
 
@@ -113,17 +113,27 @@ def _write_profile(folder: str, profile: str, target: Target, created: Created) 
 def _start_from(data: str, folder: str, profile: str, target: Target, created: Created) -> None:
     from plait.generate.data_files import copy_files, is_data_file
 
-    project = Project(folder, profiles_dir=folder)
+    folder, database = os.path.abspath(folder), None
     if os.path.isdir(data) or is_data_file(data):
         tables = copy_files(data, folder, find_engine(EMBEDDED).dialect, created.warnings)
         sources = document({"version": 2, "sources": [{"name": "raw", "tables": tables}]})
         write_whole(Path(folder, "models", "staging", "raw", "_sources.yml"), sources.encode())
-        project.generate_properties("source:*").save(folder)
     else:
         [alias] = clean_names([Path(data).stem], [Path(target.settings["path"]).stem, "main", "system", "temp"])
         target.settings["attach"] = [{"path": unrendered(os.path.abspath(data)), "alias": alias, "read_only": True}]
         _write_profile(folder, profile, target, created)
-        project.generate_sources(_schemas(data), database=alias).save(folder)
+        database = alias, _schemas(data)
+    with chdir(folder):  # DuckDB looks in the working folder first, where data/ may hold the originals.
+        _generate(folder, database, created)
+
+
+def _generate(folder: str, database: tuple[str, list[str]] | None, created: Created) -> None:
+    """`database` is the name and the schemas of an attached file. Without one the sources are declared already."""
+    project = Project(folder, profiles_dir=folder)
+    if database:
+        project.generate_sources(database[1], database=database[0]).save(folder)
+    else:
+        project.generate_properties("source:*").save(folder)
     staging = project.generate_staging()
     staging.save(folder)
     created.staging_models = len(staging.files)

@@ -1,6 +1,7 @@
 """A folder of data files, copied into a new project as sources that DuckDB reads under any dbt engine."""
 
 import csv
+import glob
 import os
 import re
 import shutil
@@ -16,7 +17,7 @@ from plait.diagnostics.text import some_of
 from plait.files.text import decode, read_bytes
 from plait.generate.json_files import json_reader
 from plait.generate.names import clean_names, unrendered
-from plait.seeds import Seed, read_seed
+from plait.seeds import Seed, dates, read_seed
 from plait.warehouses.engine import Dialect
 from plait.warehouses.seed_types import sql_type
 
@@ -33,6 +34,7 @@ _CSV = (
     ", header=true, delim=',', quote='\"', escape='\"', sample_size=-1,"
     " auto_type_candidates=['bigint', 'double', 'date', 'timestamp'], dateformat='%Y-%m-%d'"
 )
+_HAS_OFFSET = "':[0-9]+([.][0-9]{1,6})?[+-][0-9:]+$'"
 _is_number = re.compile(r"(?!(19|20)\d\d$)-?\d+([.,]\d+)*").fullmatch  # A year may well name a column.
 _is_date = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([T ].*)?").fullmatch
 
@@ -48,14 +50,16 @@ def copy_files(origin: str, folder: str, dialect: Dialect, warnings: list[Diagno
     names = [file.stem if stems[file.stem.lower()] == 1 else f"{file.parent.name} {file.stem}" for file in files]
     os.makedirs(os.path.join(folder, DATA_FOLDER))
     tables = []
-    with duckdb.connect(config={"file_search_path": os.path.abspath(folder)}) as engine:
+    with duckdb.connect() as engine:
         for file, name in zip(files, clean_names(names), strict=True):
             kind = "parquet" if file.is_dir() else _FORMATS[file.suffix.lower()]
             copy = Path(folder, DATA_FOLDER, f"{name}.{kind}")
             stored = f"{DATA_FOLDER}/{copy.name}" + "/**/*.parquet" * file.is_dir()
             try:
                 call = _copy(file, copy, f"read_{kind}('{stored}'", dialect, warnings)
-                engine.execute(f"select count(columns(*)) from {call}")
+                # By its whole path, since the working folder may have a data/ of its own.
+                whole = dialect.literal(os.path.join(glob.escape(os.path.abspath(folder)), stored))
+                engine.execute(f"select count(columns(*)) from {call.replace(dialect.literal(stored), whole)}")
             except (PlaitError, duckdb.Error, OSError) as fault:
                 shutil.rmtree(copy) if copy.is_dir() else copy.unlink(missing_ok=True)
                 warnings += _left_out(file, fault)
@@ -126,9 +130,13 @@ def _copy(file: Path, copy: Path, call: str, dialect: Dialect, warnings: list[Di
     stated, checked = [], []
     for name, kind, column in zip(map(dialect.quote, names), kinds, seed.columns, strict=True):
         exact = sql_type(column, dialect)
-        if loss := _loss(name, kind, column.scale):
+        # The copy's times are in UTC, so a later file of the same form is brought there too.
+        text, in_utc = name, f"make_timestamp(epoch_us({name}::timestamptz))::text"
+        if column.notation is dates.ISO[-1]:
+            text = f"if(regexp_matches({name}, {_HAS_OFFSET}), {in_utc}, {name})"
+        if loss := _loss(text, kind, column.scale):
             refusal = dialect.literal(f"{name} in {copy.name} has {loss[1]}")
-            checked.append(f"if({loss[0]}, error({refusal}), {name})::{exact} as {name}")
+            checked.append(f"if({loss[0]}, error({refusal}), {text})::{exact} as {name}")
         if kind not in _OPEN_KINDS:
             stated.append(f"{name} := {dialect.literal('text' if loss or kind == 'text' else exact)}")
     call += _CSV + f", types=struct_pack({', '.join(stated)})" * bool(stated) + ")"
