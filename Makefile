@@ -3,7 +3,7 @@ EXTRAS ?= dev
 BIN := .venv/bin
 PLAIT := $(abspath $(BIN)/plait)
 # These install dbt's adapters, Trino and ZetaSQL, and take minutes. The other heavy engines come with EXTRAS=ci.
-QUICK := --ignore tests/warehouses/hosted --ignore tests/engines/test_googlesql.py -k 'not trino'
+QUICK := --ignore tests/warehouses/hosted --ignore tests/warehouses/bigquery/test_googlesql.py -k 'not trino'
 
 .PHONY: demo test lint benchmark install
 

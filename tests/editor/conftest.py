@@ -1,5 +1,4 @@
 import pytest
-from lsp_client import Editor
 
 FILES = {
     "seeds/raw_orders.csv": "id,status,gross,fee\n1,paid,10,1\n2,open,20,2\n3,shipped,30,3\n",
@@ -62,9 +61,3 @@ def shop(project):
     project.configure(vars={"floor": 5}, models={"shop": {"orders": {"+tags": "base"}}})
     project.write({path: text.removeprefix("\n") for path, text in FILES.items()})
     return project
-
-
-@pytest.fixture
-def editor(shop):
-    with Editor(shop.path) as started:
-        yield started

@@ -18,7 +18,7 @@ from conftest import Sandbox
 from engines.emulators import free_port, serving
 from engines.rows import rows
 from engines.spark_servers import ON_LOOPBACK, SMALL, connect_server, sandbox_on, spark_home
-from engines.test_same_rows import SHOP, SHOP_QUERIES, build_shop
+from warehouses.test_same_rows import SHOP, SHOP_QUERIES, build_shop
 
 JAVA_OPTIONS = SMALL["spark.driver.extraJavaOptions"]
 

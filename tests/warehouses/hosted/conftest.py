@@ -1,7 +1,7 @@
 """Projects that Plait runs through dbt's adapters, in environments that have them."""
 
 import pytest
-from engines.conftest import _stay_on_loopback, beside_adapters, trino_port, trino_project  # noqa: F401
+from warehouses.conftest import beside_adapters
 
 
 def on_adapter(sandbox, environment="adapters"):

@@ -5,7 +5,7 @@ import textwrap
 
 import pytest
 from conftest import Sandbox
-from engines.conftest import beside_adapters
+from warehouses.conftest import beside_adapters
 
 MODEL = "{{ config(materialized='table') }} select {{ var('n', 1) }} as n, cast(1 as {{ dbt.type_int() }}) as one"
 

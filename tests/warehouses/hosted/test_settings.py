@@ -4,8 +4,8 @@ import socket
 
 import pytest
 from conftest import Sandbox
-from engines.conftest import beside_adapters
 from engines.rows import rows
+from warehouses.conftest import beside_adapters
 
 SECRET = "fake-secret-value"
 CATALOGS = """

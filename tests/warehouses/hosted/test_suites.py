@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from engines import adapters
-from engines.conftest import required
+from warehouses.conftest import required
 
 TESTS = Path(__file__).parents[2]
 # Trino takes seconds over each build. Many other classes hold SQL that only PostgreSQL takes.
@@ -24,7 +24,7 @@ def passed_beside_adapters(*arguments, **variables):
 
 @pytest.mark.xdist_group("trino")
 def test_the_shared_engine_suite_on_trino(trino_port):
-    files = [f"engines/test_{name}.py" for name in ("same_rows", "check", "diff")]
+    files = [f"warehouses/test_{name}.py" for name in ("same_rows", "check", "diff")]
     passed_beside_adapters(*files, "-k", "trino", TRINO_PORT=str(trino_port))
 
 

@@ -6,9 +6,8 @@ from pathlib import Path
 
 import pytest
 from conftest import Sandbox
-from engines.conftest import beside_adapters, bigquery_port, bigquery_project, snowflake_port, snowflake_project  # noqa: F401
 from engines.rows import rows
-from engines.spark_servers import spark_port, spark_project  # noqa: F401
+from warehouses.conftest import beside_adapters
 
 SECRET = "fake-secret-value"
 NOWHERE = {"host": "127.0.0.1", "port": 9}
@@ -145,7 +144,7 @@ def test_redshift_on_postgresql(postgres_project):
 
 
 @pytest.mark.xdist_group("spark")
-def test_databricks_on_spark(spark_project):  # noqa: F811
+def test_databricks_on_spark(spark_project):
     """With Parquet tables, since Spark alone can neither merge nor replace one."""
     output = spark_project.output
     sandbox = sandbox_for(

@@ -8,7 +8,7 @@ from conftest import Sandbox
 from engines import emulators
 from engines.rows import rows
 from engines.spark_servers import ON_LOOPBACK, SMALL, require_pyspark
-from engines.test_same_rows import incremental
+from warehouses.test_same_rows import incremental
 
 pytestmark = pytest.mark.xdist_group("spark")
 

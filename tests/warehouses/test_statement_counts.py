@@ -3,7 +3,7 @@
 One rule counts for both tools, from what reaches a relay while the node runs. `statement_counts.yml` has dbt's figures.
 To check them, name a dbt that has the three adapters and pyspark. With `-s`, each test prints what it counted.
 
-    PLAIT_TEST_DBT=/path/to/dbt pytest tests/engines/test_statement_counts.py
+    PLAIT_TEST_DBT=/path/to/dbt pytest tests/warehouses/test_statement_counts.py
 """
 
 import operator

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 from engines import emulators, stopgaps
 from engines.bigquery_mocks import OVERWRITING
-from engines.conftest import required
-from engines.test_same_rows import DAY, EXPRESSIONS, LATER
 from engines.watching import build, model, plait, sent, with_profile
+from warehouses.conftest import required
+from warehouses.test_same_rows import DAY, EXPRESSIONS, LATER
 
 pytestmark = pytest.mark.xdist_group("bigquery")
 TEXTS = ("project_id", "user_email", "job_id", "parent_job_id", "job_type", "statement_type", "state", "query")
