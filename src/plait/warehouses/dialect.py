@@ -59,7 +59,7 @@ class Dialect(Struct, frozen=True, kw_only=True, metaclass=RecordingKeywords):
     # The kinds that one `create or replace` rebuilds atomically, whatever their old columns, even from themselves.
     replaces_in_place: frozenset[str] = frozenset()
     renames: frozenset[str] = frozenset({"table", "view"})  # Any other kind is dropped before it is built again.
-    renames_indexed_tables: bool = True
+    renames_indexed_tables: bool = True  # If not, indexes are made last, and `move_aside` has to drop the old ones.
     views_follow_renames: bool = False  # A view keeps reading a renamed table, and is dropped with it.
     # If it is quicker than `count(distinct {0})`: a bucket of integers, and how many different ones a bucket holds.
     integer_bitmap: tuple[str, str] | None = None

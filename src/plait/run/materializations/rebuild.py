@@ -128,8 +128,6 @@ def _all_or_none(context: Context) -> AbstractContextManager[None]:
 
 def _exchange(context: Context, target: Relation, existing: Relation, intermediate: Relation, backup: Relation) -> bool:
     """False, with nothing changed, if this relation cannot be renamed."""
-    if existing.is_table and not context.session.dialect.renames_indexed_tables:
-        context.call("drop_indexes_on_relation", existing)
     with context.materializer.keeping_dependents(existing):
         if not context.materializer.move_aside(existing, backup, target):
             return False

@@ -16,6 +16,11 @@ class DuckDBMaterializer(Materializer):
     def materialize(self, kind: str) -> steps.Built:
         return build_external(self) if kind == "external" else super().materialize(kind)
 
+    def move_aside(self, relation: Relation, backup: Relation, target: Relation) -> bool:
+        if relation.is_table:
+            self.context.call("drop_indexes_on_relation", relation)
+        return super().move_aside(relation, backup, target)
+
     def release_foreign_keys(self, relation: Relation) -> None:
         """DuckDB neither replaces a table that a foreign key points at, nor drops the key.
 
