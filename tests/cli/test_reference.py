@@ -21,3 +21,10 @@ def test_every_command_and_option_has_help():
         pending += getattr(command, "commands", {}).values()
         for option in command.params:
             assert isinstance(option, click.Argument) or option.hidden or option.help, (command.name, option.name)
+
+
+def test_help_lists_the_commands_and_sets_the_common_options_apart(project):
+    listed = project.run("--help")
+    assert all(f"\n  {name} " in listed for name in ("build", "run-operation", "lsp"))
+    own, common = project.run("build --help").split("Options of every command")
+    assert "--full-refresh" in own and "--project-dir" in common

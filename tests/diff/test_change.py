@@ -84,6 +84,15 @@ def test_what_else_a_change_can_be(project, commit, option, edit, changed):
     assert {name for name, status in found.items() if status == "changed"} == changed
 
 
+def test_a_state_with_other_vars_stands_on_the_sql_that_it_compiled(project):
+    project.write(
+        SHOP | {"models/revenue.sql": "select id, net * {{ var('rate', 1) }} as net from {{ ref('priced') }}"}
+    )
+    Project(project.path).compile(target_path="before")
+    project.write({"vars.yml": "vars: {rate: 2}"})
+    assert statuses(Project(project.path).diff(state="before")) == {"revenue": "changed", "total": "changed"}
+
+
 def test_a_state_cannot_vouch_for_a_seed_that_was_loaded_since(project):
     project.write(SHOP)
     Project(project.path).build(target_path="before")

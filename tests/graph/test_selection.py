@@ -117,12 +117,14 @@ def test_named_selectors(tmp_path):
     selectors = [
         {"name": "upstream", "default": True, "definition": upstream},
         {"name": "mixed", "definition": {"union": ["selector:upstream", {"tag": "daily"}, {"exclude": ["paid"]}]}},
+        {"name": "both", "definition": {"intersection": ["selector:upstream", "selector:mixed"]}},
         {"name": "circle", "definition": "selector:circle"},
     ]
     Path(zoo.path, "selectors.yml").write_text(yaml.safe_dump({"selectors": selectors}))
     assert names(zoo) == {"orders", "paid"}
     assert names(zoo, "customers") == {"customers"}
     assert names(zoo, selector="mixed") == {"orders", "customers"}
+    assert names(zoo, selector="both") == {"orders"}
     with pytest.raises(plait.PlaitError, match="circle --> circle"):
         zoo.select(selector="circle")
     with pytest.raises(plait.PlaitError, match="`mixed`"):

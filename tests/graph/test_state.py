@@ -74,9 +74,20 @@ def test_properties_and_new_nodes(zoo):
     assert selected(zoo, "state:new") == {"fresh"}
 
 
-def test_a_breaking_change_to_a_versioned_contract_is_refused(zoo):
-    edit(zoo, PROPERTIES, "data_type: integer", "data_type: text")
-    with pytest.raises(plait.PlaitError, match="`total` changed from integer to text"):
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ("data_type: integer", "data_type: text", "`total` changed from integer to text"),
+        ("{enforced: true}", "{enforced: false}", "it is no longer enforced"),
+        ("{name: total,", "{name: sum,", "the column `total` was removed"),
+        (", constraints: [{type: not_null}]", "", "the not_null constraint on `total` was removed"),
+        ("{enforced: true}", "{enforced: true}, materialized: view", "a view cannot keep its constraints"),
+        ("{v: 3}", "{v: 3, config: {enabled: false}}", "it was deleted, renamed or disabled"),
+    ],
+)
+def test_a_breaking_change_to_a_versioned_contract_is_refused(zoo, old, new, said):
+    edit(zoo, PROPERTIES, old, new)
+    with pytest.raises(plait.PlaitError, match=said):
         selected(zoo)
 
 

@@ -46,9 +46,22 @@ def follows_its_source(project, write):
     assert ran(project) == {"other": "something else has rebuilt or changed it"}
 
 
+def follows_a_view(project, write, schema):
+    """One that is not the project's, so that only the warehouse has its query."""
+    write(f"create view {schema}.shown as select n from {schema}.loaded")
+    source = "sources: [{name: views, schema: '{{ target.schema }}', tables: [{name: shown}]}]"
+    kept = model("materialized='table'", "select n from {{ source('views', 'shown') }}")
+    project.write({"models/views.yml": source, "models/kept.sql": kept})
+    assert set(ran(project)) == {"kept"}
+    assert ran(project) == {}
+    write("update loaded set n = 3 where true")
+    assert set(ran(project)) == FOLLOWERS | {"kept"}
+
+
 @pytest.mark.xdist_group("bigquery")
 def test_bigquery(bigquery_project):
     project, extra, writes = bigquery_project, {}, Counter()
+    schema = f"{project.output['project']}.main"
     project.client.create_dataset("main")
     project.sql("create table main.loaded as select 1 as n")
 
@@ -61,10 +74,17 @@ def test_bigquery(bigquery_project):
             if "lastModifiedTime" in answer.data:  # The emulator's does not follow an update.
                 answer.data["lastModifiedTime"] = str(int(answer.data["lastModifiedTime"]) + writes[asked[1]])
                 answer.data.update(extra if asked[1] == "loaded" else {})
+            if asked[1] == "shown":  # The emulator leaves out a view's query.
+                answer.data["view"] = {"query": f"select n from {schema}.loaded", "useLegacySql": False}
             return answer
         return None
 
-    follows_its_source(project, lambda sql: (writes.update([sql.split()[1]]), project.sql(sql)))
+    def write(sql):
+        writes.update([sql.split()[1]])
+        project.sql(sql)
+
+    follows_its_source(project, write)
+    follows_a_view(project, write, schema)
     project.relay.requests.clear()
     ran(project)
     jobs = [each for each in project.relay.requests if each.sql and not each.data["configuration"].get("dryRun")]
@@ -93,13 +113,21 @@ def test_snowflake(snowflake_project):
             request.sql = re.sub(r"'YES' in .*?last_ddl\)", "false, 'made'", request.sql, flags=re.DOTALL)
             request.sql = request.sql.replace(" datetime_precision,", "")
             request.sql = re.sub(r"(\S+\.information_schema)\.tables", TABLES_AND_VIEWS, request.sql)
+        elif "get_ddl('view'" in request.sql:
+            request.sql = f"select 'create or replace view SHOWN(N) as select n from {schema}.loaded;'"
         elif "get_ddl('table'" in request.sql:
             asked = re.findall(r"select (\d+), .*?\"(\w+)\"'\), count", request.sql)
             rows = (f"select {at}, {writes[name]}, '{policies.get(name, '')}', 0" for at, name in asked)
             request.sql = " union all ".join(rows)
 
+    def write(sql):
+        count(sql)
+        project.sql(sql)
+
+    schema = f"{project.output['database']}.analytics"
     project.sql("create table loaded as select 1 as n")
-    follows_its_source(project, lambda sql: (count(sql), project.sql(sql)))
+    follows_its_source(project, write)
+    follows_a_view(project, write, schema)
     policies["LOADED"] = "create table loaded (n int) WITH ROW ACCESS POLICY p ON (n)"
     assert ran(project)["total"] == "it reads LOADED through STAGED, which has a policy or a tag"
 
@@ -122,6 +150,7 @@ def test_delta(delta_project, monkeypatch):
     delta_project.write({"models/early.sql": None})
     monkeypatch.setattr(DeltaTracker, "query", answered)
     follows_its_source(delta_project, delta_project.sql)
+    follows_a_view(delta_project, delta_project.sql, delta_project.output["schema"])
 
 
 def reading(engine, sql):

@@ -11,7 +11,6 @@ import pexpect
 import pytest
 
 from plait import PlaitError, Project
-from plait.api.workbench import watch
 
 DOUBLE = "{% macro double_of(x) %}{{ x }} * 2{% endmacro %}"
 
@@ -93,6 +92,14 @@ def test_the_console_reads_a_pipe_and_writes_nothing(project):
     assert "`nope` is not defined" in done.stdout
     assert done.returncode == 1
     assert project.sql("select n from kept") == [(1,)]
+
+
+def test_the_console_takes_its_variables_to_another_model(project):
+    project.write({"models/one.sql": "select 1 as n", "models/two.sql": "select 2 as n"})
+    lines = "n = 3\n:model two\nthis.identifier ~ n\n:locals\n['a'] | map('upper')\nrun_query('select 7 as n')\n"
+    command = [sys.executable, "-m", "plait", "console", "one"]
+    done = subprocess.run(command, cwd=project.path, input=lines, capture_output=True, text=True)
+    assert done.stdout == "two3\nn = 3\n['A']\n| n |\n| - |\n| 7 |\n"
 
 
 DEBUGGED = {
@@ -187,7 +194,7 @@ def test_what_each_kind_of_edit_affects(project, which):
     timer = threading.Timer(120, stop.set)
     timer.start()
     try:
-        runs = watch(Project(project.path), which, stop=stop)
+        runs = Project(project.path).watch(which, stop=stop)
         assert next(runs).success
         for files, built, compiled in EDITS:
             project.write(files)

@@ -135,11 +135,6 @@ class Tracer(Builder):
         self._unprinted: list[Written] = []
         self._by_text: dict[str, Written] = {}
 
-    @property
-    def written(self) -> Written:
-        """The output of the rendering that ended last."""
-        return self._unprinted[-1]
-
     def find(self, text: str) -> Written | None:
         """The latest output of a template, macro or block that is this text, white space around it aside."""
         return self._by_text.get(text.strip())

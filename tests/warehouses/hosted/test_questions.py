@@ -21,6 +21,23 @@ def test_the_warehouse_judges_each_query(anywhere):
     assert anywhere.sql("select * from information_schema.tables where table_name = 'sales'") == []
 
 
+def test_reuse_sees_through_a_source_that_is_a_view(anywhere):
+    schema = anywhere.output.get("schema", "main")
+    anywhere.sql(f"create schema if not exists {schema}")
+    anywhere.sql(f"create table {schema}.raw as select 1 as n")
+    catalog = f"{anywhere.output['catalog']}." if anywhere.output["type"] == "trino" else ""
+    anywhere.sql(f"create view {schema}.shown as select n from {catalog}{schema}.raw")
+    sources = f"sources: [{{name: raw, schema: {schema}, tables: [{{name: shown}}]}}]"
+    kept = "{{ config(materialized='table') }}select n from {{ source('raw', 'shown') }}"
+    anywhere.write({"models/kept.sql": kept, "models/sources.yml": sources})
+    anywhere.run("build --reuse")
+    anywhere.run("build --reuse")
+    assert anywhere.statuses() == {"kept": "reused"}
+    anywhere.sql("update raw set n = 2")
+    anywhere.run("build --reuse")
+    assert rows(anywhere, "select * from kept") == [(2,)]
+
+
 def test_reuse_skips_only_what_is_current(anywhere):
     schema = anywhere.output.get("schema", "main")
     anywhere.sql(f"create schema if not exists {schema}")

@@ -340,6 +340,14 @@ def test_a_dynamic_table_is_altered_only_when_its_config_changes(sf):
     assert sent(sf, "create or replace transient dynamic table")
 
 
+def test_a_table_gives_way_to_a_dynamic_table_only_once_that_is_built(sf):
+    sf.write({"models/a.sql": model("materialized='table'", "select 1 as id")})
+    build(sf)
+    sf.write({"models/a.sql": model("materialized='dynamic_table', target_lag='1 hour'", "select nope as id")})
+    assert not plait(sf).build().success
+    assert rows(sf, "select id from a") == [(1,)]
+
+
 @pytest.mark.parametrize(
     ("wanted", "stored", "is_same"),
     [

@@ -69,7 +69,10 @@ def _node_info(node: Fields) -> Fields:
     names = {f"node_{key}": node.get(key) for key in ("path", "name")}
     relation = {key: node.get(key) for key in ("database", "schema", "alias", "relation_name")}
     rest = {key: node.get(key) for key in ("unique_id", "resource_type", "meta")}
-    return names | rest | {"materialized": node["config"].get("materialized"), "node_relation": relation}
+    rest |= {"materialized": node["config"].get("materialized"), "node_relation": relation}
+    # dbt forgets a node's progress when it ends.
+    progress = {"node_status": "None", "node_started_at": None, "node_finished_at": None}
+    return names | rest | progress | {"node_checksum": node.get("checksum", {}).get("checksum")}
 
 
 _PROPERTIES: dict[str, Callable[["NodeObject"], Any]] = {
