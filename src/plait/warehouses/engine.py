@@ -37,12 +37,6 @@ class Connection(Protocol):
     ) -> Result:
         """Run one or more statements, and give the last one's result."""
 
-    def begin(self) -> None: ...
-
-    def commit(self) -> None: ...
-
-    def rollback(self) -> None: ...
-
     def cancel(self) -> None:
         """Stop the running statement. Called from another thread."""
 
@@ -50,6 +44,16 @@ class Connection(Protocol):
         """Turn the client's exceptions into `WarehouseError`, around a use of `native`."""
 
     def close(self) -> None: ...
+
+    def begin(self) -> None:
+        """Needed, like `commit` and `rollback`, unless the dialect has no `transactions`."""
+        return
+
+    def commit(self) -> None:
+        return
+
+    def rollback(self) -> None:
+        return
 
     def describe(self, query: str) -> list[tuple[str, str]] | None:
         """The names and types of a query's columns, with nothing run or billed. None if the engine cannot tell.

@@ -264,3 +264,30 @@ def test_a_large_catalog_keeps_sharded_sources_and_what_is_not_denied(bq):
     }
     assert sources["source.shop.raw.events"]["stats"]["date_shards"]["value"] == 2
     assert not [request for request in bq.relay.requests if "/tables/events_20240101" in request.path]
+
+
+def test_an_increment_brings_its_tables_grants_in_line(bq):
+    @bq.relay.rule
+    def privileges(request):
+        if "OBJECT_PRIVILEGES" in request.sql:
+            asked.append(request.sql)
+            request.sql = "select 'roles/viewer' as privilege_type, 'user:old@example.com' as grantee"
+        elif re.search(r"\b(grant|revoke) `", request.sql):
+            asked.append(request.sql)
+            request.sql = "select 1"
+        elif request.method == "GET" and request.path.partition("?")[0].endswith("/datasets/main"):
+            answer = bq.relay.forward(request)
+            answer.data["location"] = "EU"
+            return answer
+        return None
+
+    asked, settings = [], "materialized='incremental', grants={'roles/viewer': ['user:new@example.com']}"
+    bq.write({"models/a.sql": model(settings)})
+    build(bq)
+    build(bq)
+    _, listing, changes = asked
+    assert "`region-eu`.information_schema.object_privileges" in listing.lower()
+    assert re.findall(r"(\w+) `roles/viewer` on table .* '(.*)'", changes) == [
+        ("revoke", "user:old@example.com"),
+        ("grant", "user:new@example.com"),
+    ]

@@ -157,6 +157,9 @@ def test_databricks_on_spark(spark_project):
     sandbox.run("build", env=driver("databricks", SPARK_ADDRESS=output["host"]))
     assert rows(sandbox, "select * from grown") == [(1, "01730", 10), (2, "02134", 20)]
     assert rows(sandbox, "select median, n from measured, picked") == [(15, 2)]
+    sandbox.write({"models/wrong.sql": "select uppr('a') as b"})
+    checked = sandbox.fail("check --select wrong", env=driver("databricks", SPARK_ADDRESS=output["host"]))
+    assert "UNRESOLVED_ROUTINE" in checked
 
 
 @pytest.mark.parametrize(
@@ -168,3 +171,5 @@ def test_on_the_emulators(request, type):
     build_three_times(
         sandbox, shop("merge" if type == "bigquery" else "delete+insert"), {"PLAIT_USE_DBT_ADAPTER": "true"}
     )
+    sandbox.write({"models/new.sql": "select upper('a') as b"})
+    assert "Fully checked 1 of 1" in sandbox.run("check --select new", env={"PLAIT_USE_DBT_ADAPTER": "true"})

@@ -436,3 +436,12 @@ def test_an_embedded_session_with_a_metastore(tmp_path):
     assert "Found new 1 None, new 2 None" in printed
     assert "WARN " not in printed and (tmp_path / "metastore_db").is_dir()
     assert "SPARK_JOB_CANCELLED" in sandbox.read("logs/spark.log")
+
+
+def test_a_template_binds_values_and_reads_structs(spark_project):
+    macro = """{% macro ask() %}
+        {% set sql = "select named_struct('a', %s, 'b', %s) as pair, %s as nothing" %}
+        {{ print(adapter.add_query(sql, bindings=["it's", 2, none])[1].fetchall()) }}
+        {% endmacro %}"""
+    spark_project.write({"macros/m.sql": macro})
+    assert """[({'a': "it's", 'b': 2}, None)]""" in spark_project.run("-q run-operation ask")

@@ -327,11 +327,6 @@ class BigQueryConnection(Connection):
             message = problem.message if isinstance(problem, WarehouseError) else _reason(problem)
             raise WarehouseError(message, sql, position_in(sql, message)) from None
 
-    def begin(self) -> None:
-        """Each job stands alone."""
-
-    commit = rollback = begin
-
     def close(self) -> None:
         self.reset()
         self.native.close()

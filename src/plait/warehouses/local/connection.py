@@ -66,11 +66,6 @@ class LocalConnection(Connection):
     def errors(self, sql: str) -> AbstractContextManager[None]:
         return nullcontext()
 
-    def begin(self) -> None:
-        """Only queries are run."""
-
-    commit = rollback = begin
-
     def cancel(self) -> None:
         self._embedded.cancel()
 

@@ -125,11 +125,6 @@ class SparkConnection(Connection):
     def cancel(self) -> None:
         self._canceller.cancel()
 
-    def begin(self) -> None:
-        """Spark has no transactions."""
-
-    commit = rollback = begin
-
     def close(self) -> None:
         with suppress(WarehouseError):
             self.reset()
