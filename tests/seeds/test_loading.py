@@ -4,6 +4,7 @@ import json
 from datetime import date, datetime
 from decimal import Decimal
 
+import pytest
 import yaml
 
 from plait.seeds.loading import insert_rows
@@ -59,6 +60,18 @@ def test_long_quotients_can_be_multiplied(any_project):
     assert [round(value, 9) for value in any_project.sql("select * from squares")[0]] == [4, 1]
 
 
+@pytest.mark.parametrize(
+    "product", ["mean * mean", "(mean - 1) * abs(mean + 1) + 1", "unit * unit * unit * mean * mean"]
+)
+def test_a_product_of_shorter_fractions_does_not_overflow(any_project, product):
+    seed = f"mean,unit\n2000.{'0' * 15}1,1.{'0' * 16}1\n"
+    any_project.write(
+        {"seeds/means.csv": seed, "models/square.sql": f"select {product} as n from {{{{ ref('means') }}}}"}
+    )
+    any_project.run("build")
+    assert round(any_project.sql("select n from square")[0][0], 6) == 4_000_000
+
+
 def test_a_name_keeps_the_spaces_that_sql_quotes(any_project):
     any_project.configure(seeds={"shop": {"+column_types": {" Units ": "bigint"}}})
     any_project.write({"seeds/sales.csv": "id, Units , Day ,town \n1,5,06/19/2021,Oslo\n"})
@@ -75,7 +88,7 @@ def test_a_name_keeps_the_spaces_that_sql_quotes(any_project):
 
 def test_long_quotients_keep_every_digit_unless_the_sql_needs_a_double(any_project):
     rate, share = f"0.{'6' * 19}7", f"0.{'3' * 40}"
-    model = "select cast(rate + rate as text) as a, share as b from {{ ref('rates') }}"
+    model = "select cast(rate * 3 - rate as text) as a, share as b from {{ ref('rates') }}"
     any_project.write({"seeds/rates.csv": f"rate,share\n{rate},{share}\n", "models/twice.sql": model})
     any_project.run("build")
     assert any_project.sql("select * from twice") == [(f"1.{'3' * 19}4", share)]

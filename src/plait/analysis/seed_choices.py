@@ -39,7 +39,7 @@ def choose_sides(
     for choice, uses in zip(seed.choices, found, strict=True):
         decision, name = decide(uses), choice.column.name
         if choice.rounds:
-            if any(choice.needs_double(use) for _, use in uses):
+            if any(choice.needs_double(use, context.session.dialect.types.max_digits) for _, use in uses):
                 sides[name] = "typed"
             continue
         if isinstance(choice.typed, Diagnostic) and not (decision.side == "text" and choice.column.doubt):

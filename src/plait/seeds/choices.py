@@ -15,7 +15,7 @@ from plait.diagnostics import Diagnostic, Place
 from plait.seeds import dates
 from plait.seeds.columns import Column, Side, quotients_as_doubles, typed_despite_loss
 from plait.seeds.notation import Notation, matcher
-from plait.seeds.numbers import COMMA, LOOSE, POINT, spelled_for
+from plait.seeds.numbers import COMMA, LOOSE, MAX_PRECISION, POINT, spelled_for
 from plait.seeds.settings import Settings
 
 _SAMPLE = 2000
@@ -23,7 +23,8 @@ _is_list = matcher(r"\d{1,3}(?:,\d{3})*")  # Or thousands.
 
 Action = Literal[
     "text",  # Given to a function that takes only text.
-    "typed",  # Given to one that takes only numbers or dates, which `detail` may name.
+    "typed",  # Given to one that takes only numbers or dates.
+    "multiplied",  # Part of a factor. `detail` is the other factor, if that is a literal.
     "printed",  # Made into text, or joined to some.
     "parsed",  # Cast to a date or a number.
     "ordered",  # By `max`, `<` and the like, or as `detail` says, by `order by`.
@@ -65,9 +66,13 @@ class Choice(Struct, frozen=True):
             return None
         return "text" if self.column.kind == "text" else "typed"
 
-    def needs_double(self, use: Use) -> bool:
-        """For a choice that `rounds`: whether the exact type would fail. A decimal serves for all but products."""
-        return use.action == "typed" and (self.column.kind == "text" or use.detail in ("mul", "safemultiply"))
+    def needs_double(self, use: Use, max_digits: int) -> bool:
+        """For a choice that `rounds`: whether the exact type may fail. A product has the digits of both factors."""
+        if self.column.kind == "text":
+            return use.action == "typed"
+        digits = self.column.scale + max(len(cell.partition(".")[0]) for cell in self.cells)
+        # Decimals that take no `(p,s)` round a product to their own scale.
+        return use.action == "multiplied" and 0 < max_digits < digits + (len(use.detail) or MAX_PRECISION)
 
     def is_spelt_otherwise(self, other: "Choice") -> bool:
         """Whether the two write one value in two ways, such as `04` and `004`, which would not match as text."""
@@ -158,7 +163,7 @@ def _weigh(choice: Choice, use: Use) -> tuple[Side | None, bool]:
             return ("typed" if is_wrong else None), choice.is_date or not use.detail or choice.by_dbt != "text"
         case "unknown":
             return (None if use.is_cast else choice.by_dbt), False
-        case "unread":
+        case "unread" | "multiplied":
             return None, False
         case "padded":
             as_typed = choice.by_dbt == "typed"

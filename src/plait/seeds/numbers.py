@@ -10,7 +10,6 @@ from plait.seeds.notation import Kind, Notation, Shortcut, matcher, unchanged_if
 
 MAX_PRECISION = 38  # The widest decimal that all engines have.
 _DOUBLE_DIGITS = 15  # Any decimal of this many digits survives a double.
-_MAX_EXACT_SCALE = 18  # No currency divides further than ether does. A longer fraction is a quotient, cut off.
 _PRINTED_DOUBLE_DIGITS = 17
 _PRINTED_DOUBLE_PROOF = 100  # This many long cells that all survive show that a program printed them from doubles.
 
@@ -105,9 +104,9 @@ def measure(values: list[str]) -> Size | None:
 
 
 def are_quotients(values: list[str]) -> bool:
-    """Whether these are fractions that were cut off, in a range where a double keeps their whole part."""
+    """Whether a double keeps the whole part of each, and so would cut only their fractions."""
     numbers = [number for number in map(Decimal, values) if number.is_finite() and number]
-    is_long = any(-int(number.as_tuple().exponent) > _MAX_EXACT_SCALE for number in numbers)
+    is_long = any(len(number.as_tuple().digits) > _DOUBLE_DIGITS for number in numbers)
     return is_long and all(-MAX_PRECISION <= number.adjusted() < _DOUBLE_DIGITS for number in numbers)
 
 

@@ -6,6 +6,7 @@ Here a value's origins are only the columns that it may *be*, through renames, u
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import permutations
 
 from msgspec import Struct
 from sqlglot import exp
@@ -170,8 +171,12 @@ class _Finder(Resolver):
             elif action == "printed" and before is not None and _ends_in_zero(before):
                 self._see(origins, "padded")
             elif action:
-                self._see(origins, action, name if action == "typed" else "")
+                self._see(origins, action)
             before = child
+        if name in ("mul", "safemultiply"):
+            for factor, other in permutations(_children(node, ("this", "expression"))):
+                within = _NONE.union(*(found.get(id(each), _NONE) for each in factor.find_all(exp.Column)))
+                self._see(within, "multiplied", other.name if isinstance(other, exp.Literal) else "")
         if known := side_of(self._returns.get(type(node), {}).get("returns")):
             return known
         is_text = action == "printed" or name in ("left", "right", "substring", "pad", "splitpart")
