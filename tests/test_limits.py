@@ -63,6 +63,16 @@ def test_a_template_is_stopped_while_parsing(project, small_limits, name):
     assert refusal(project) == ("template-limit", "models/spin.sql")
 
 
+def test_a_disabled_model_may_pass_a_limit(project, small_limits):
+    large = ENDLESS["doubled text"]
+    project.configure(models={"shop": {"off": {"+enabled": False}}})
+    project.write({"models/a.sql": "{{ config(enabled=false) }}" + large, "models/off/b.sql": large})
+    project.run("parse")
+    assert sorted(project.artifact("manifest")["disabled"]) == ["model.shop.a", "model.shop.b"]
+    project.write({"models/off/b.sql": large + "{{ config(enabled=true) }}"})
+    assert refusal(project) == ("template-limit", "models/off/b.sql")
+
+
 @pytest.mark.parametrize("name", ENDLESS)
 def test_a_template_is_stopped_while_running(project, small_limits, name):
     project.write({"models/spin.sql": "{% if execute %}" + ENDLESS[name] + "{% endif %}"})

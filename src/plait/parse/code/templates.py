@@ -1,6 +1,7 @@
 """Nodes that are written as files: models, snapshots, seeds, singular tests, analyses and project hooks."""
 
 import os
+from collections import ChainMap
 from datetime import datetime
 from hashlib import sha256
 from typing import Any
@@ -9,7 +10,7 @@ from plait.context.context import Context
 from plait.context.names.config import HOOKS, as_hooks, written_hooks
 from plait.context.names.values import plain
 from plait.context.places import place_of_config, place_of_pattern, source_of
-from plait.diagnostics import Place, error, warning
+from plait.diagnostics import Place, PlaitError, error, warning
 from plait.files.text import read_bytes
 from plait.manifest.nodes import Node
 from plait.parse.caching.printed_clock import render_unused
@@ -140,13 +141,24 @@ def _completing(job: Job, node: Node, patch: Patch | None) -> Stages:
     elif "{" in node.raw_code:
         tags = tree.parse(source_of(job.session.project, node))
         yield
-        render_unused(tags, context)
+        try:
+            render_unused(tags, context)
+        except PlaitError as problem:
+            # dbt has no such limits, and a model may have been turned off because it is so large.
+            if problem.diagnostics[0].code != "template-limit" or not _is_turned_off(node, context.config_calls):
+                raise
         yield
         written = unrendered_config(tags, node.resource_type == "model") if "config(" in node.raw_code else {}
         node.late_refs = tuple(late_refs(context, tags))
     yield
     context.restart_clock()  # Other files have had their turn.
     finish(job, context, layers, unrendered, written)
+
+
+def _is_turned_off(node: Node, calls: list[Layer]) -> bool:
+    """Whether that is settled by the `config()` calls of a template that was cut short."""
+    has_more = node.raw_code.count("config(") > len(calls)
+    return not has_more and ChainMap(*reversed(calls), node.config).get("enabled") is False
 
 
 def begin(job: Job, node: Node, layers: list[Layer], unrendered: list[Layer]) -> Context:
