@@ -16,7 +16,7 @@ class Plan:
     def __init__(
         self, graph: Graph, selected: Collection[str], *, gated: bool, seconds: Mapping[str, float] | None = None
     ) -> None:
-        """With `seconds` for each selected step, the longest remaining path goes first. Else the order is dbt's."""
+        """The order is dbt's. With `seconds` for each selected step, the longest path goes first within a depth."""
         self.selected = selected
         members = graph.ancestors(selected).union(selected)
         self.parents = {key: list(graph.parents[key]) for key in graph.order if key in members}
@@ -36,9 +36,12 @@ class Plan:
                 is_seed = key in selected and graph.nodes[key].resource_type == "seed"
                 self._remaining[key] = inf if is_seed else seconds.get(key, 0) + after
 
-    def rank(self, key: str) -> tuple[float, int, str]:
-        """Of the steps that are ready, the lowest starts first."""
-        return -self._remaining.get(key, 0), self._depth[key], key
+    def rank(self, key: str) -> tuple[int, float, str]:
+        """Of the steps that are ready, the lowest starts first.
+
+        Depth comes first as in dbt, since a model that reads a shallower one without `ref` counts on that.
+        """
+        return self._depth[key], -self._remaining.get(key, 0), key
 
     def _await_seeds(self, graph: Graph) -> None:
         """Whatever reads a seed's table as a source would otherwise meet it missing, stale or locked."""
