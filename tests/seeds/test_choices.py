@@ -121,6 +121,32 @@ def test_joined_seeds_still_match(project, left, right, stored):
     assert (first(project), project.sql("from m")) == (stored, [(len(right.split("|")),)])
 
 
+STACK = """
+{% macro stack(tables) %}
+  {% for table in tables %}
+    select {% for each in adapter.get_columns_in_relation(tables[0]) %}
+      cast({{ each.name }} as {{ each.data_type }}) as {{ each.name }} {{ ',' if not loop.last }}
+    {% endfor %} from {{ table }} {{ 'union all' if not loop.last }}
+  {% endfor %}
+{% endmacro %}
+"""
+
+
+@pytest.mark.parametrize("union", ["stack", "plait.union_relations"])
+@pytest.mark.parametrize(("cells", "other"), [("04", 4), ("04", "04"), ("6/19/2021", "6/19/2021")])
+def test_a_macro_that_casts_to_a_columns_own_type_keeps_a_union_matching(project, union, cells, other):
+    project.write(
+        {
+            "macros/stack.sql": STACK,
+            "seeds/s.csv": seed_of(cells),
+            "models/other.sql": f"select 1 as id, {other!r} as x",
+            "models/both_ways.sql": f"{{{{ {union}([ref('s'), ref('other')]) }}}}",
+        }
+    )
+    project.run("build")
+    assert project.sql("select distinct x from both_ways") == [(other,)]
+
+
 def test_tests_contracts_and_other_tables_count(postgres_project):
     properties = """
         sources: [{name: raw, schema: main, tables: [{name: depots}]}]

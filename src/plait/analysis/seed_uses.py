@@ -54,6 +54,8 @@ class SeedUses:
         self._graph = Graph(session.manifest)
         offline = session.with_overrides(flags=structs.replace(session.flags, introspect=False))
         self._analyzer = Analyzer(offline, self._graph)
+        # A cast to the type that a column has been given says nothing of the type that it needs.
+        self._analyzer.dry_run.hides_types = True
         self._found: dict[str, tuple[Facts, list[Usage]] | None] = {}
         self._seeds: dict[str, dict[str, Choice | str]] = {}
         self._traced: dict[Origin, tuple[list[Use], set[Origin]]] = {}

@@ -141,6 +141,8 @@ class _Finder(Resolver):
         if name in _PASSING:
             self._see(passed := of(*_PASSING[name]), None, is_firm=False)
             return passed
+        if isinstance(node, exp.Cast) and node.to.is_type(exp.DataType.Type.UNKNOWN):
+            return of("this")  # The template took the type from a column.
         if isinstance(node, exp.Cast) or (name == "tochar" and not node.args.get("format")):
             side = side_of(node.to) if isinstance(node, exp.Cast) else "text"
             if side == "text":
