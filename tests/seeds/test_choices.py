@@ -55,8 +55,15 @@ USES = [
     (MONTHS, "select '2020' || x as period from SEED", "04"),
     (MONTHS, "select x + 1 as next from SEED where coalesce(x::text, 'none') <> 'none'", 4),
     (MONTHS, "select x::text as x from SEED union all select 7::text", "04"),
+    (MONTHS, "select * from (select x::text as x from SEED union all select 7::text)", "04"),
     (MONTHS, "select id from SEED join (select 4 as n) on md5(coalesce(x::text, '')) = md5(n::text)", 4),
     (MONTHS, "select id from SEED join (select upper('04') as n) on md5(x::text) = md5(n::text)", "04"),
+    (MONTHS, "select id from SEED join (select 4 as n) on trim(x::text) = trim(n::text)", 4),
+    (MONTHS, "select id from SEED join (select 4 as n) on 'M' || x = 'M' || n", 4),
+    (MONTHS, "select id from SEED join (select 0 as k, 4 as n) on id || '-' || x = concat_ws('-', k, n)", 4),
+    (MONTHS, "select id from SEED join (select 0 as k, upper('04') as n) on concat(id, x) = concat(k, n)", "04"),
+    (MONTHS, "select id from SEED where (id, x) in (select (0, 4))", 4),
+    (MONTHS, "select cast(concat('2024-', x, '-01') as date) as day from SEED where id || x <> '14'", "04"),
     (MONTHS, "select coalesce(x, 0) as x from SEED", 4),
     (MONTHS, "select x::int + 1 as next, left(x, 1) as tens, max(x) over () as last from SEED", "04"),
     (MONTHS, "select id from SEED join (select 4 as x) using (x)", 4),
@@ -119,6 +126,22 @@ def test_joined_seeds_still_match(project, left, right, stored):
     project.write({"seeds/s.csv": seed_of(left), "seeds/t.csv": seed_of(right), "models/m.sql": model})
     project.run("build")
     assert (first(project), project.sql("from m")) == (stored, [(len(right.split("|")),)])
+
+
+@pytest.mark.parametrize("other", [4, "04"])
+def test_keys_of_several_columns_that_other_models_make_still_match(any_project, other):
+    key = "md5(cast(coalesce(cast(id as text), 'none') || '-' || coalesce(cast(x as text), 'none') as text))"
+    any_project.write(
+        {
+            "seeds/s.csv": seed_of(MONTHS),
+            "models/other.sql": f"select 0 as id, {other if other == 4 else 'lower(' + repr(other) + ')'} as x",
+            "models/targets.sql": from_seed(f"select {key} as k from SEED"),
+            "models/sales.sql": from_seed(f"select {key} as k from SEED", "other"),
+            "models/met.sql": "select count(*) as n from {{ ref('targets') }} a join {{ ref('sales') }} b using (k)",
+        }
+    )
+    any_project.run("build")
+    assert (first(any_project), any_project.sql("select n from met")) == (other, [(1,)])
 
 
 STACK = """

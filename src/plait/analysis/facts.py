@@ -22,8 +22,13 @@ UNNAMED = "a column with no alias, whose name the warehouse chooses"
 # For `sql/uses.py`, which loads sqlglot.
 # In place of an origin's table: a string, whose text is the "column", or any other value, with its side.
 LITERAL, COMPUTED = "'", "#"
-CAST = "~"  # Before the table of a column that has been cast to text.
+CAST, PART = "~", 2  # The first goes before an origin's table, as many times as its form says.
 COMPARED = "compared"  # The detail of a usage whose origins must match, and are not only merged.
+
+
+def form_of(origin: Origin) -> int:
+    """0 for a value as it is, 1 once it is cast to text, `PART` as the first part of a key, and so on."""
+    return len(origin[0]) - len(origin[0].lstrip(CAST))
 
 
 def digest(*parts: str) -> str:

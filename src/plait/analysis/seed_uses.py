@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from msgspec import structs
 
 from plait.analysis.analyzer import BUILT_FROM_SQL, Analyzer
-from plait.analysis.facts import CAST, COMPARED, COMPUTED, LITERAL, Facts, Origin
+from plait.analysis.facts import CAST, COMPARED, COMPUTED, LITERAL, PART, Facts, Origin, form_of
 from plait.context.session import Session
 from plait.diagnostics import Diagnostic, Place, PlaitError
 from plait.graph.dag import Graph
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from plait.analysis.sql.uses import Usage
 
 Describe = Callable[[Relation], list[Column]]
-Carried = dict[str, bool]  # A table's columns that hold the seed's, in lower case: whether each was cast to text.
+Carried = dict[str, int]  # A table's columns that hold the seed's, in lower case, and in what form: see `form_of`.
 _BUILT_IN_TESTS = ("not_null", "unique", "accepted_values", "relationships")  # They read only what they name.
 _READERS = (*BUILT_FROM_SQL, "test")
 
@@ -89,7 +89,7 @@ class SeedUses:
             group += sorted(partners - set(group))
 
     def _trace(self, seed: str, name: str, choice: Choice) -> tuple[list[Use], set[Origin]]:
-        nodes, carriers = self._graph.nodes, {seed: {name: False}}
+        nodes, carriers = self._graph.nodes, {seed: {name: 0}}
         readers: dict[str, None] = {}
         pending = [seed]
         for key in pending:
@@ -114,7 +114,7 @@ class SeedUses:
 
     def _incoming(self, node: Node, carriers: dict[str, Carried]) -> Carried:
         parents = self._graph.parents[node.unique_id]
-        return {name: is_cast for key in parents for name, is_cast in carriers.get(key, {}).items()}
+        return {name: form for key in parents for name, form in carriers.get(key, {}).items() if form < PART}
 
     def _read(self, node: Node) -> "tuple[Facts, list[Usage]] | None":
         """An incremental model's later SQL holds its filter too."""
@@ -131,11 +131,11 @@ class SeedUses:
         if (found := self._read(node)) is None:
             return self._incoming(node, carriers)
         facts = found[0]
-        carried = {name: is_cast for key in facts.passes for name, is_cast in carriers.get(key, {}).items()}
+        carried = {name: form for key in facts.passes for name, form in carriers.get(key, {}).items()}
         carried = carried if facts.gap else {}
         for output in facts.outputs:
-            if casts := _casts(output.origins, carriers):
-                carried[output.name.lower()] = all(casts)
+            if forms := _forms(output.origins, carriers):
+                carried[output.name.lower()] = min(forms)
         return carried
 
     def _uses(self, node: Node, carriers: dict[str, Carried], choice: Choice, partners: set[Origin]) -> Iterator[Use]:
@@ -149,25 +149,30 @@ class SeedUses:
             elif self._analyzer.queries_of(node)[0].rendered.uncertain and choice.by_dbt == "text":
                 yield Use("unknown", place=Place(node.file))  # Its template may query the column.
         for usage in found[1] if found else ():
-            if not (casts := _casts(usage.origins, carriers)):
+            if not (forms := _forms(usage.origins, carriers)):
                 continue
-            use = partial(Use, is_cast=all(casts), is_firm=usage.is_firm, place=Place(node.file))
+            form = min(forms)
+            if form >= PART and usage.detail != COMPARED:
+                continue  # It is done to a whole key.
+            use = partial(Use, is_cast=form > 0, is_firm=usage.is_firm, place=Place(node.file))
             is_month_first = choice.column.notation.convention == "mdy"
             if usage.action == "parsed" and is_month_first and self._session.dialect.casts_month_first:
                 continue  # The text gives the same date.
             if usage.action:
                 yield use(usage.action, usage.detail)
                 continue
-            for other in sorted(each for each in usage.origins if not _casts([each], carriers)):
-                yield from self._beside(other, use("unknown"), usage.detail == COMPARED, choice, partners)
+            for other in sorted(each for each in usage.origins if not _forms([each], carriers)):
+                yield from self._beside(other, form, use("unknown"), usage.detail == COMPARED, choice, partners)
 
     def _beside(
-        self, other: Origin, use: Use, is_compared: bool, choice: Choice, partners: set[Origin]
+        self, other: Origin, form: int, use: Use, is_compared: bool, choice: Choice, partners: set[Origin]
     ) -> Iterator[Use]:
         """What it means for the column to be compared, or merged, with another value."""
-        for origin, kind, is_cast in self._leaves(other, False, set()):
+        for origin, kind, other_form in self._leaves(other, 0, set()):
+            if form != other_form and max(form, other_form) >= PART:
+                continue  # A part of a key meets only the same part of another.
             # Once either is text, their types need agree only if their spellings must.
-            must_agree = is_compared or not (is_cast or use.is_cast)
+            must_agree = is_compared or not (other_form or form)
             if kind == "literal":
                 yield structs.replace(use, action="literal", detail=origin[1])
             elif kind == "text" or not must_agree:
@@ -183,35 +188,37 @@ class SeedUses:
             elif choice.by_dbt == "text":  # A code would lose its zeros on no evidence.
                 yield use
 
-    def _leaves(self, origin: Origin, is_cast: bool, seen: set[Origin]) -> Iterator[tuple[Origin, Choice | str, bool]]:
-        """What another value may be, and whether it was then cast to text.
+    def _leaves(
+        self, origin: Origin, form: int, seen: set[tuple[Origin, int]]
+    ) -> Iterator[tuple[Origin, Choice | str, int]]:
+        """What another value may be, and the form that it was then given.
 
         It is an open column of a seed, a `literal`, `text`, `typed`, or else unknown.
         """
-        if origin in seen:
+        if (origin, form) in seen or min(form, form_of(origin)) >= PART:
             return
-        seen.add(origin)
-        key, name, is_cast = origin[0].lstrip(CAST), origin[1].lower(), is_cast or origin[0].startswith(CAST)
+        seen.add((origin, form))
+        key, name, form = origin[0].lstrip(CAST), origin[1].lower(), max(form, form_of(origin))
         if (node := self._graph.nodes.get(key)) is None:
-            yield origin, {LITERAL: "literal", COMPUTED: name}.get(key, ""), is_cast
+            yield origin, {LITERAL: "literal", COMPUTED: name}.get(key, ""), form
         elif node.resource_type == "seed":
             if (kind := self._columns_of_seed(key).get(name)) is not None:
-                yield (key, name), kind, is_cast
+                yield (key, name), kind, form
         elif node.resource_type == "source":
             if builder := self._analyzer.tables.builder_of(self._session.relation_of(node)):
-                yield from self._leaves((builder.unique_id, name), is_cast, seen)
+                yield from self._leaves((builder.unique_id, name), form, seen)
             else:
                 types = {each.lower(): kind for each, kind in self._analyzer.table(key).columns}
                 with suppress(PlaitError):  # The model that reads it will say what is wrong.
                     stored = self._describe(self._analyzer.tables.relation_of(node))
                     types |= {each.name.lower(): each.data_type for each in stored}
-                yield origin, _side_of(types.get(name, "")), is_cast
+                yield origin, _side_of(types.get(name, "")), form
         elif (found := self._read(node)) is None:
-            yield origin, "", is_cast
+            yield origin, "", form
         else:
             outputs = [each.origins for each in found[0].outputs if each.name.lower() == name]
             for each in outputs[0] if outputs else [(table, name) for table in found[0].passes if found[0].gap]:
-                yield from self._leaves(each, is_cast, seen)
+                yield from self._leaves(each, form, seen)
 
     def _columns_of_seed(self, key: str) -> dict[str, Choice | str]:
         if key not in self._seeds:
@@ -227,16 +234,16 @@ class SeedUses:
         return self._seeds[key]
 
 
-def _casts(origins: Iterable[Origin], carriers: dict[str, Carried]) -> list[bool]:
-    """For each of the origins that is the seed's column, whether it has been cast to text."""
-    found = ((table, carriers.get(table.lstrip(CAST), {}).get(name.lower())) for table, name in origins)
-    return [is_cast or table.startswith(CAST) for table, is_cast in found if is_cast is not None]
+def _forms(origins: Iterable[Origin], carriers: dict[str, Carried]) -> list[int]:
+    """The form of each of the origins that is the seed's column. A key is not followed into another model's key."""
+    found = ((form_of(each), carriers.get(each[0].lstrip(CAST), {}).get(each[1].lower())) for each in origins)
+    return [max(here, before) for here, before in found if before is not None and min(here, before) < PART]
 
 
 def _declared(node: Node, carried: Carried) -> Iterator[Use]:
     """What the properties, configs and hooks of a table that holds the column say of it."""
     place, config = Place(node.file), node.config
-    bare = {name: False for name, is_cast in carried.items() if not is_cast}
+    bare = {name: 0 for name, form in carried.items() if not form}
     for name, column in node.columns.items():
         if name.lower() in bare and (side := _side_of(column.get("data_type") or "")):
             yield Use("text" if side == "text" else "typed", is_firm=node.has_contract, place=place)
@@ -252,5 +259,5 @@ def _in_fixtures(node: Node, carried: Carried) -> Iterator[Use]:
     for fixture in test.given:
         for row in fixture["rows"] if isinstance(fixture["rows"], list) else ():
             for name, value in row.items():
-                if value is not None and carried.get(str(name).lower()) is False:
+                if value is not None and carried.get(str(name).lower()) == 0:
                     yield Use("literal", str(value), is_firm=False, place=Place(node.file))

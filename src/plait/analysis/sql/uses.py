@@ -1,6 +1,7 @@
 """What a query does with the columns that it reads: cuts them as text, adds them up, or compares them.
 
-Here a value's origins are only the columns that it may *be*, through renames, unions, `coalesce` and casts to text.
+Here a value's origins are only the columns that it may *be*, through renames, unions, `coalesce` and casts to text,
+and those that it strings together as a key.
 """
 
 import re
@@ -11,7 +12,7 @@ from itertools import permutations
 from msgspec import Struct
 from sqlglot import exp
 
-from plait.analysis.facts import CAST, COMPARED, COMPUTED, LITERAL, Facts, FindTable, Origin
+from plait.analysis.facts import CAST, COMPARED, COMPUTED, LITERAL, PART, Facts, FindTable, Origin, form_of
 from plait.analysis.sql.queries import Resolver
 from plait.analysis.sql.reader import UNREADABLE, Reader
 from plait.analysis.sql.scopes import Rows, Scope, Value
@@ -34,6 +35,7 @@ _PASSING = {
 _EQUALITIES = frozenset({"eq", "neq", "nullsafeeq", "nullsafeneq", "in", "nullif", "equalnull"})
 _INEQUALITIES = frozenset({"gt", "gte", "lt", "lte", "between"})
 _EXTREMES = frozenset({"max", "min", "greatest", "least"})
+_KEEPING_MATCHES = frozenset({"md5", "trim", "upper", "lower"})  # Two results match where a value's two texts do.
 _PRINTING = re.compile(r"dpipe|concat\w*|groupconcat|stringagg")
 _PARSING = re.compile(r"(?:tsordsto|timestrto|try)?(?:to)?(?:date|time|datetime|timestamp\w{0,3}|number|double)")
 _INDIFFERENT = re.compile(
@@ -95,8 +97,8 @@ class _Finder(Resolver):
     def _select_list(self, items: list[exp.Expr], scope: Scope) -> Rows:
         for source in scope.sources:
             source.rows.loose = Value()  # A pivot's columns are computed from these, and are none of them.
-        for _, column in scope.members:
-            self._see(column.origins, None)  # `using` has merged two columns.
+        for column in scope.shared.values():
+            self._see(column.origins, None, COMPARED)
         return super()._select_list(items, scope)
 
     def _set_operation(self, top: exp.Expr, outer: Scope) -> Rows:
@@ -150,14 +152,17 @@ class _Finder(Resolver):
                 return _as_text(of("this"))
             self._see(of("this") if side else _NONE, "parsed")
             return frozenset([(COMPUTED, side)])
-        if name == "md5" and (printed := frozenset(each for each in of() if each[0].startswith(CAST))):
-            return printed  # Two keys match where their texts do.
+        if name == "tuple":
+            return _as_parts(node, found)
         if name in ("bracket", "slice"):  # An array's position, or a map's key.
             self._see(of("expressions") if name == "bracket" else of(), "unknown")
         if name in _EQUALITIES or name in _INEQUALITIES or not isinstance(node, exp.Func | exp.Binary | exp.Neg):
             self._see(of() if name == "interval" else of("this") if name == "bracket" else _NONE, _action(node, name))
             return _NONE
-        return frozenset([(COMPUTED, self._call(node, name, found))])
+        result = frozenset([(COMPUTED, self._call(node, name, found))])
+        if name in _KEEPING_MATCHES and not node.expression:
+            return result.union(filter(form_of, of()))
+        return result | _as_parts(node, found) if name == "dpipe" or name.startswith("concat") else result
 
     def _call(self, node: exp.Expr, name: str, found: dict[int, Origins]) -> str:
         """The side of the function's result, if it is known."""
@@ -200,7 +205,23 @@ def _order_matters(holder: exp.Expr | None) -> bool:
 
 
 def _as_text(origins: Origins) -> Origins:
-    return frozenset((table if table == LITERAL else CAST + table.lstrip(CAST), name) for table, name in origins)
+    return frozenset((table if table.startswith((LITERAL, CAST)) else CAST + table, name) for table, name in origins)
+
+
+def _as_parts(key: exp.Expr, found: dict[int, Origins]) -> Origins:
+    """Two keys match part by part, so each origin has its place among the parts that are not literals."""
+    parts: set[Origin] = set()
+    count = 0
+    for child in _children(key, ("this", "expression", "expressions")):
+        given = found.get(id(child), _NONE)
+        if values := [each for each in given if each[0] != LITERAL]:
+            inner = [(each, form_of(each)) for each in values if form_of(each) >= PART]
+            placed = inner or [(each, PART) for each in values]
+            parts.update((CAST * (count + form) + table.lstrip(CAST), name) for (table, name), form in placed)
+            count += max(form for _, form in placed) - PART + 1
+        elif not given:
+            count += 1
+    return frozenset(parts)
 
 
 def _action(node: exp.Expr, name: str) -> Action | None:
