@@ -36,6 +36,30 @@ def test_repeated_keys(text, lines):
     assert [each.place.line for each in YamlFile(text, "schema.yml").repeated_keys()] == lines
 
 
+def test_a_var_that_dbt_reads_rightly_is_still_a_number(project):
+    values = {
+        "var('start') * 2 - 1": "7",
+        "var('start') == 4 and var('start') == '04' and 2 in var('months')": "True",
+        "range(var('start'), 6) | join": "45",
+        "var('names')[1]": "January",
+        "'2024-' ~ var('start')": "2024-04",
+        "var('months') | join('/')": "01/02",
+        "fromyaml(toyaml(var('months')))[0]": "01",
+        "var('quoted') * 2": "0404",
+    }
+    settings = "vars: {start: 04, quoted: '04', months: [01, 02], names: {01: January}}"
+    project.write(
+        {
+            "dbt_project.yml": f"name: shop\nprofile: shop\n{settings}",
+            "models/one.sql": "select " + ", ".join(f"'{{{{ {each} }}}}' as c{n}" for n, each in enumerate(values)),
+            "models/one.yml": """models: [{name: one, config: {meta: {start: "{{ var('start') | as_number }}"}}}]""",
+        }
+    )
+    project.run("run")
+    assert project.sql("from one") == [tuple(values.values())]
+    assert project.artifact("manifest")["nodes"]["model.shop.one"]["config"]["meta"] == {"start": 4}
+
+
 def test_both_in_a_project(project):
     project.write(
         {

@@ -28,9 +28,7 @@ class YamlFile:
             raise self._explain(problem) from None
         yaml_size.check_aliases(text, self.data, shown_path)
         if yaml_pitfalls.may_have_codes(text) and yaml_pitfalls.keep_codes(self._tree):
-            from yaml.constructor import SafeConstructor
-
-            self.data = SafeConstructor().construct_document(vars(self).pop("_tree"))  # It changes the tree.
+            self.data = yaml_pitfalls.values_of(vars(self).pop("_tree"))
 
     @classmethod
     def read(cls, path: str, shown_path: str, *, secret: bool = False) -> "YamlFile":

@@ -5,6 +5,7 @@ Each has a quick look at the text, which may give a false alarm, and an exact on
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 _TEXT, _INTEGER, _BOOLEAN = (f"tag:yaml.org,2002:{name}" for name in ("str", "int", "bool"))
@@ -16,8 +17,29 @@ _POSSIBLE_CODES = (
     re.compile(r"O(?:(?<=[\s\[{,]NO)|N(?<=[\s\[{,]ON))(?=[\n,\]}:]| *[#\]}]|\Z)"),
 )
 _CODE = re.compile(r"0[0-7]+|\d+(?::\d+)+")
+_PADDED, _PADDED_DIGIT = "!padded", re.compile("0+[0-7]")
 _TWO_CAPITALS = re.compile("[A-Z]{2}")
 _KEY_LINE = re.compile(r"\n( *+(?:- ++)*+)([\w+.-]++):(?!\S)")
+
+
+class PaddedNumber(int):
+    """A var such as `04`. dbt reads it rightly as 4, so templates may compute with it. It prints as it was typed."""
+
+    typed: str
+
+    def __str__(self) -> str:
+        return self.typed
+
+    def __repr__(self) -> str:
+        return repr(self.typed)
+
+    def __eq__(self, other: object) -> bool:
+        return other == (self.typed if isinstance(other, str) else int(self))
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = int.__hash__
 
 
 def may_have_codes(text: str) -> bool:
@@ -40,6 +62,27 @@ def keep_codes(tree: Any) -> bool:
     for each in codes:
         each.tag = _TEXT
     return bool(codes)
+
+
+def values_of(tree: Any) -> Any:
+    """Those of a tree whose codes have been marked. It uses the tree up."""
+    from yaml import SafeDumper
+    from yaml.constructor import SafeConstructor
+
+    def padded(_: object, node: Any) -> PaddedNumber:
+        number = PaddedNumber(node.value)
+        number.typed = node.value
+        return number
+
+    for written in (value for key, value in tree.value if key.value == "vars") if tree.id == "mapping" else ():
+        for node in _collections(written):
+            for each in chain.from_iterable(node.value) if node.id == "mapping" else node.value:
+                if each.tag == _TEXT and not each.style and _PADDED_DIGIT.fullmatch(each.value):
+                    each.tag = _PADDED
+    SafeDumper.add_representer(PaddedNumber, lambda dumper, number: dumper.represent_str(number.typed))
+    constructor: Any = SafeConstructor()
+    constructor.yaml_constructors = constructor.yaml_constructors | {_PADDED: padded}
+    return constructor.construct_document(tree)
 
 
 def may_repeat_keys(text: str) -> bool:

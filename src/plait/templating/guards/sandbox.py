@@ -13,6 +13,7 @@ from jinja2.runtime import new_context
 from jinja2.sandbox import SandboxedEnvironment
 
 from plait.diagnostics import error
+from plait.files.yaml_pitfalls import PaddedNumber
 from plait.templating.guards import limits, table_methods
 
 _WRAPPED = frozenset({"format", "format_map", "extend", *table_methods.REPLACED})  # Anew at each use.
@@ -109,7 +110,7 @@ class Converted(str):
 
 
 def _mark(wanted: str, value: Any) -> Converted:
-    marked = Converted(value)
+    marked = Converted(int(value) if wanted == "number" and isinstance(value, PaddedNumber) else value)
     marked.wanted = wanted
     return marked
 
