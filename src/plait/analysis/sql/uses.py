@@ -35,7 +35,9 @@ _PASSING = {
 _EQUALITIES = frozenset({"eq", "neq", "nullsafeeq", "nullsafeneq", "in", "nullif", "equalnull"})
 _INEQUALITIES = frozenset({"gt", "gte", "lt", "lte", "between"})
 _EXTREMES = frozenset({"max", "min", "greatest", "least"})
-_KEEPING_MATCHES = frozenset({"md5", "trim", "upper", "lower"})  # Two results match where a value's two texts do.
+# Two results of these match where their arguments do: as one text, or part by part.
+_KEEPING_MATCHES = re.compile(r"md5\w*|sha\w*|farmfingerprint|\w*hex|tobase64|trim|upper|lower")
+_STRINGING = re.compile(r"dpipe|concat\w*|\w*hash(?:64)?")
 _PRINTING = re.compile(r"dpipe|concat\w*|groupconcat|stringagg")
 _PARSING = re.compile(r"(?:tsordsto|timestrto|try)?(?:to)?(?:date|time|datetime|timestamp\w{0,3}|number|double)")
 _INDIFFERENT = re.compile(
@@ -104,7 +106,7 @@ class _Finder(Resolver):
     def _set_operation(self, top: exp.Expr, outer: Scope) -> Rows:
         rows = super()._set_operation(top, outer)
         for column in rows.columns:
-            self._see(column.origins, None)
+            self._see(column.origins, None, "" if isinstance(top, exp.Union) else COMPARED)
         return rows
 
     def value(self, root: exp.Expr, scope: Scope) -> Value:
@@ -152,6 +154,8 @@ class _Finder(Resolver):
                 return _as_text(of("this"))
             self._see(of("this") if side else _NONE, "parsed")
             return frozenset([(COMPUTED, side)])
+        if name == "array" and isinstance(node.find_ancestor(exp.Any, exp.All, exp.Func, exp.Query), exp.Any | exp.All):
+            return of()
         if name == "tuple":
             return _as_parts(node, found)
         if name in ("bracket", "slice"):  # An array's position, or a map's key.
@@ -160,9 +164,9 @@ class _Finder(Resolver):
             self._see(of() if name == "interval" else of("this") if name == "bracket" else _NONE, _action(node, name))
             return _NONE
         result = frozenset([(COMPUTED, self._call(node, name, found))])
-        if name in _KEEPING_MATCHES and not node.expression:
+        if _KEEPING_MATCHES.fullmatch(name) and not node.expression:
             return result.union(filter(form_of, of()))
-        return result | _as_parts(node, found) if name == "dpipe" or name.startswith("concat") else result
+        return result | _as_parts(node, found) if _STRINGING.fullmatch(name) else result
 
     def _call(self, node: exp.Expr, name: str, found: dict[int, Origins]) -> str:
         """The side of the function's result, if it is known."""
