@@ -41,7 +41,8 @@ def test_a_var_that_dbt_reads_rightly_is_still_a_number(project):
         "var('start') * 2 - 1": "7",
         "var('start') == 4 and var('start') == '04' and 2 in var('months')": "True",
         "range(var('start'), 6) | join": "45",
-        "var('names')[1]": "January",
+        "var('names').get(var('months')[0]) ~ var('names').get(var('given'))": "JanuaryJanuary",
+        "plait.sql_list(var('months')) | replace(\"'\", '|')": "(|01|, |02|)",
         "'2024-' ~ var('start')": "2024-04",
         "var('months') | join('/')": "01/02",
         "fromyaml(toyaml(var('months')))[0]": "01",
@@ -55,7 +56,7 @@ def test_a_var_that_dbt_reads_rightly_is_still_a_number(project):
             "models/one.yml": """models: [{name: one, config: {meta: {start: "{{ var('start') | as_number }}"}}}]""",
         }
     )
-    project.run("run")
+    project.run("run --vars '{given: 01}'")
     assert project.sql("from one") == [tuple(values.values())]
     assert project.artifact("manifest")["nodes"]["model.shop.one"]["config"]["meta"] == {"start": 4}
 

@@ -5,7 +5,6 @@ Each has a quick look at the text, which may give a false alarm, and an exact on
 
 import re
 from collections.abc import Iterator
-from itertools import chain
 from typing import Any
 
 _TEXT, _INTEGER, _BOOLEAN = (f"tag:yaml.org,2002:{name}" for name in ("str", "int", "bool"))
@@ -39,7 +38,9 @@ class PaddedNumber(int):
     def __ne__(self, other: object) -> bool:
         return not self == other
 
-    __hash__ = int.__hash__
+    def __hash__(self) -> int:
+        """A key `04` is text, so that --vars and a formatted date find it. This has to find it too."""
+        return hash(self.typed)
 
 
 def may_have_codes(text: str) -> bool:
@@ -76,7 +77,7 @@ def values_of(tree: Any) -> Any:
 
     for written in (value for key, value in tree.value if key.value == "vars") if tree.id == "mapping" else ():
         for node in _collections(written):
-            for each in chain.from_iterable(node.value) if node.id == "mapping" else node.value:
+            for each in (item for _, item in node.value) if node.id == "mapping" else node.value:
                 if each.tag == _TEXT and not each.style and _PADDED_DIGIT.fullmatch(each.value):
                     each.tag = _PADDED
     SafeDumper.add_representer(PaddedNumber, lambda dumper, number: dumper.represent_str(number.typed))
