@@ -24,9 +24,10 @@ def write_project(folder, links, short):
     (folder / "models").mkdir()
     (folder / "dbt_project.yml").write_text("{name: chain, profile: chain}")
     (folder / "profiles.yml").write_text("chain: {target: dev, outputs: {dev: {type: duckdb, path: chain.duckdb}}}")
-    # Neither the names nor the depths favour the slow chain: the short models form longer ones.
+    # Neither the names nor the depths favour the slow chain: short models stand alone, or form longer ones.
     for number in range(short):
-        model(f"a_short_{number}", SHORT_MS, f"a_short_{number - 1}" if number % (links + 2) else None)
+        follows = number < short // 2 and number % (links + 2)
+        model(f"a_short_{number}", SHORT_MS, f"a_short_{number - 1}" if follows else None)
     for number in range(links):
         model(f"z_link_{number}", LINK_MS, f"z_link_{number - 1}" if number else None)
 
@@ -37,7 +38,7 @@ def main():
     parser.add_argument("--short", type=int, default=72)
     parser.add_argument("--threads", type=int, default=4)
     args = parser.parse_args()
-    chain, short_chain = args.links * LINK_MS, min(args.short, args.links + 2) * SHORT_MS
+    chain, short_chain = args.links * LINK_MS, min(args.short // 2, args.links + 2) * SHORT_MS
     best = max(chain, short_chain, (chain + args.short * SHORT_MS) / args.threads) / 1000
     with tempfile.TemporaryDirectory() as folder:
         write_project(Path(folder), args.links, args.short)

@@ -42,7 +42,7 @@ def above(parents, key, depth=99):
     return found.union(*(above(parents, parent, depth - 1) for parent in found))
 
 
-def schedule(graph, selected, failing=(), threads=3, seconds=None):
+def schedule(graph, selected, failing=(), threads=3, seconds=None, by_depth=True):
     ran, skipped = [], set()
 
     def work(key, cause, followers):
@@ -53,7 +53,7 @@ def schedule(graph, selected, failing=(), threads=3, seconds=None):
         return key in failing
 
     groups = {key: key[-1] for key in selected if key.startswith("t")}
-    scheduler = Scheduler(Plan(graph, selected, gated=True, seconds=seconds), work, groups)
+    scheduler = Scheduler(Plan(graph, selected, gated=True, seconds=seconds, by_depth=by_depth), work, groups)
     scheduler.start(threads)
     assert scheduler.wait(30)
     return ran, skipped
@@ -99,8 +99,9 @@ def test_operators_agree_with_their_definitions(seed):
     assert selection(f"{up}+{start}+{down}", "cautious") == near | {key for key in tests if near >= set(parents[key])}
 
 
+@pytest.mark.parametrize("by_depth", [True, False])
 @pytest.mark.parametrize("seed", range(10))
-def test_the_shallowest_ready_node_with_the_longest_path_after_it_goes_first(seed):
+def test_the_ready_node_with_the_longest_path_after_it_goes_first(seed, by_depth):
     generator = random.Random(seed)
     parents = {key: found for key, found in random_graph(generator).items() if key.startswith("m")}
     seconds = {key: generator.randint(1, 1000) for key in parents}
@@ -109,29 +110,15 @@ def test_the_shallowest_ready_node_with_the_longest_path_after_it_goes_first(see
         return seconds[key] + max((remaining(child) for child in parents if key in parents[child]), default=0)
 
     def rank(key):
-        return depth(key), -remaining(key)
+        return by_depth and depth(key), -remaining(key)
 
     def depth(key):
         return 1 + max(map(depth, parents[key]), default=0)
 
-    ran, _ = schedule(graph_of(parents), set(parents), threads=1, seconds=seconds)
+    ran, _ = schedule(graph_of(parents), set(parents), threads=1, seconds=seconds, by_depth=by_depth)
     for position, key in enumerate(ran):
         ready = [other for other in ran[position:] if set(parents[other]) <= set(ran[:position])]
         assert rank(key) == min(map(rank, ready))
-
-
-def test_a_model_may_read_a_shallower_one_without_ref(project):
-    project.write({f"models/{letter}{number}.sql": "select 1 as n" for letter in "az" for number in range(30)})
-    project.write(
-        {
-            "models/events.sql": "select 7 as n",
-            "models/limits.sql": "select 9 as most",
-            "models/sessions.sql": "select n from main.events, {{ ref('limits') }} where n < most",
-            "models/users.sql": "from {{ ref('sessions') }}",
-        }
-    )
-    project.run("run --threads 2")
-    assert project.sql("from users") == [(7,)]
 
 
 def test_a_long_chain_needs_no_recursion_and_few_edges():

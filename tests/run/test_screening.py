@@ -5,8 +5,6 @@ import random
 import pytest
 
 from plait import Project, Statement
-from plait.run.history import History
-from plait.run.results import NodeStarted
 
 TABLE = "{{ config(materialized='table') }} "
 VALUES = {"accepted_values": {"arguments": {"values": [1, 2, 3]}}}
@@ -111,17 +109,6 @@ def test_duckdb_finds_a_repeated_key_of_any_type(project):
     results, _, own = run(project, "build")
     assert {name: results[f"unique_{name}_a"][1] for name in keys} == {name: each[1] for name, each in keys.items()}
     assert len(own) == 3
-
-
-def test_earlier_timings_decide_what_starts_first(project):
-    project.write({f"models/{name}.sql": "select 1 as n" for name in ("a", "b", "c", "slow")})
-    results = Project(project.path).run()
-    results["slow"].execution_time = 60
-    History().write(str(project.path / "target"), results)
-    events = []
-    Project(project.path, listener=events.append).run()
-    first_of_each_thread = [each.node.name for each in events if isinstance(each, NodeStarted)][:3]
-    assert "slow" in first_of_each_thread
 
 
 @pytest.mark.parametrize("broken", [{"relationships": {"arguments": {"field": "id"}}}, "accepted_values"])

@@ -14,10 +14,20 @@ class Plan:
     """Steps are unique ids. Those outside `selected` do no work, and only pass on order and failure."""
 
     def __init__(
-        self, graph: Graph, selected: Collection[str], *, gated: bool, seconds: Mapping[str, float] | None = None
+        self,
+        graph: Graph,
+        selected: Collection[str],
+        *,
+        gated: bool,
+        seconds: Mapping[str, float] | None = None,
+        by_depth: bool = True,
     ) -> None:
-        """The order is dbt's. With `seconds` for each selected step, the longest path goes first within a depth."""
+        """The order is dbt's. With `seconds` for each selected step, the longest path goes first.
+
+        With `by_depth` it does so only within a depth, for a model that reads a shallower one without `ref`.
+        """
         self.selected = selected
+        self._by_depth = by_depth
         members = graph.ancestors(selected).union(selected)
         self.parents = {key: list(graph.parents[key]) for key in graph.order if key in members}
         self._await_seeds(graph)
@@ -36,12 +46,10 @@ class Plan:
                 is_seed = key in selected and graph.nodes[key].resource_type == "seed"
                 self._remaining[key] = inf if is_seed else seconds.get(key, 0) + after
 
-    def rank(self, key: str) -> tuple[int, float, str]:
-        """Of the steps that are ready, the lowest starts first.
-
-        Depth comes first as in dbt, since a model that reads a shallower one without `ref` counts on that.
-        """
-        return self._depth[key], -self._remaining.get(key, 0), key
+    def rank(self, key: str) -> tuple[float, float, str]:
+        """Of the steps that are ready, the lowest starts first."""
+        depth, urgency = self._depth[key], -self._remaining.get(key, 0)
+        return (depth, urgency, key) if self._by_depth else (urgency, depth, key)
 
     def _await_seeds(self, graph: Graph) -> None:
         """Whatever reads a seed's table as a source would otherwise meet it missing, stale or locked."""

@@ -11,6 +11,7 @@ from plait.context.session import Session
 from plait.graph.dag import Graph
 from plait.graph.plan import Plan
 from plait.manifest.nodes import Node
+from plait.run.hidden_reads import HiddenReads
 from plait.run.history import History
 from plait.run.hooks import closing_names, project_hooks
 from plait.run.results import NodeResult, NodeStarted, RunResults, RunStarted
@@ -42,6 +43,7 @@ class Execution:
         self._stop_reason = ""
         self._must_run = must_run
         self._screened: dict[str, tuple[Task, Screening]] = {}
+        self._reads: HiddenReads | None = None  # Where the order can be chosen.
 
     def run(self, graph: Graph, selected: Collection[str], *, hooks: bool, gated: bool) -> RunResults:
         session, started = self.session, time()
@@ -50,9 +52,13 @@ class Execution:
         closing = project_hooks(session.manifest, "on-run-end") if hooks else []
         reported = [*opening, *(node for node in nodes if self._has_result(node)), *closing]
         session.output.emit(RunStarted(reported, session.project.threads, session.target["name"]))
-        history = None if session.read_only or len(nodes) < 2 else History.read(session.project.target_path)
-        seconds = history.expected_seconds(nodes) if history and session.project.threads > 1 else None
-        plan = Plan(graph, selected, gated=gated, seconds=seconds)
+        has_history = not session.read_only and len(nodes) > 1
+        history = History.read(session.project.target_path, session.manifest) if has_history else None
+        seconds, by_depth = None, True
+        if history and session.project.threads > 1:
+            seconds, by_depth = history.expected_seconds(nodes), not history.allows_any_order(nodes)
+            self._reads = HiddenReads(graph) if len(nodes) > session.project.threads else None
+        plan = Plan(graph, selected, gated=gated, seconds=seconds, by_depth=by_depth)
         self._scheduler = Scheduler(plan, self._work, self._groups(nodes, history))
         interrupted = False
         try:
@@ -70,6 +76,8 @@ class Execution:
             self._interrupt()
             self._skip_the_rest(nodes)
         if history and not (session.flags.empty or session.flags.sample):
+            if self._reads:
+                history.note_reads(self._results, self._reads.readers, full_refresh=session.flags.full_refresh)
             history.write(session.project.target_path, self._results)
         return RunResults(
             results=list(self._results),
@@ -123,7 +131,7 @@ class Execution:
         if key in self._screened:
             result = self._screened[key][0].attempt(self._run_screened)
         else:
-            result = self._task(key).attempt(partial(self._screen, followers) if followers else self.runner)
+            result = self._task(key).attempt(partial(self._screen, followers) if followers else self._run_alone)
         if result.failed and self._stop_reason and not result.details:
             return True  # It was cancelled, and counts as skipped.
         if self._has_result(node):
@@ -138,6 +146,15 @@ class Execution:
 
     def _task(self, key: str) -> Task:
         return Task(self.session, self.compiler, self.session.manifest.nodes[key], self.previous.get(key))
+
+    def _run_alone(self, task: Task) -> NodeResult:
+        if self._reads is None:
+            return self.runner(task)
+        look = partial(self._reads.look, task.node.unique_id)
+        with self.session.access.answering(look):
+            result = self.runner(task)
+        look(result.compiled_code or "")  # Under `--reuse` it may not have been sent.
+        return result
 
     def _screen(self, followers: list[str], first: Task) -> NodeResult:
         tasks = [first, *map(self._task, sorted(followers))]

@@ -1,12 +1,13 @@
-"""What earlier runs in this target folder tell the next one: how long each node took, and which tests found rows."""
+"""What earlier runs in this target folder tell the next one: how long each node took, and what it read or found."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import msgspec
 
 from plait.files.caches import load_value, save_value
-from plait.manifest.nodes import Node
+from plait.manifest.nodes import Manifest, Node
+from plait.parse.caching.cache import digest
 from plait.run.results import NodeResult
 
 FILE_NAME = "plait_history.msgpack"
@@ -16,10 +17,26 @@ _FORMAT = "2"
 class History(msgspec.Struct):
     seconds: dict[str, float] = {}  # By unique id.
     with_failures: set[str] = set()
+    code: str = ""  # A digest of the project, as it was for the runs that filled `reads_by_ref`.
+    reads_by_ref: dict[str, bool] = {}  # Whether a node has named no other node's table without `ref`.
 
     @classmethod
-    def read(cls, target_path: str) -> "History":
-        return load_value(os.path.join(target_path, FILE_NAME), _FORMAT, cls) or cls()
+    def read(cls, target_path: str, manifest: Manifest) -> "History":
+        history = load_value(os.path.join(target_path, FILE_NAME), _FORMAT, cls) or cls()
+        code = digest((manifest.structure, [node.checksum.get("checksum") for node in manifest.nodes.values()]))
+        return history if history.code == code else cls(history.seconds, history.with_failures, code)
+
+    def allows_any_order(self, nodes: list[Node]) -> bool:
+        return all(node.is_ephemeral or self.reads_by_ref.get(node.unique_id) for node in nodes)
+
+    def note_reads(self, results: Iterable[NodeResult], hidden_readers: Collection[str], *, full_refresh: bool) -> None:
+        """Before `write`. The first build of an incremental model does not show what its later ones read."""
+        for result in results:
+            key = result.node.unique_id
+            is_first = result.node.materialized == "incremental" and (full_refresh or key not in self.seconds)
+            if result.status not in ("error", "skipped") and not is_first:
+                self.reads_by_ref.setdefault(key, True)
+        self.reads_by_ref |= dict.fromkeys(hidden_readers, False)
 
     def expected_seconds(self, nodes: list[Node]) -> dict[str, float]:
         """A node that has not run yet is taken to be as slow as the others of its kind, or else as all."""

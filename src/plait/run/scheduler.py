@@ -29,7 +29,7 @@ class Scheduler:
         self._work = work
         self._waiting = {step: len(parents) for step, parents in plan.parents.items()}
         self._blocked_by: dict[str, str] = {}
-        self._ready: list[tuple[int, float, str]] = []
+        self._ready: list[tuple[float, float, str]] = []
         self._running = 0
         self._stopped = False
         self._crash: BaseException | None = None
