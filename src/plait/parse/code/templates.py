@@ -1,6 +1,7 @@
 """Nodes that are written as files: models, snapshots, seeds, singular tests, analyses and project hooks."""
 
 import os
+import re
 from collections import ChainMap
 from datetime import datetime
 from hashlib import sha256
@@ -157,7 +158,7 @@ def _completing(job: Job, node: Node, patch: Patch | None) -> Stages:
 
 def _is_turned_off(node: Node, calls: list[Layer]) -> bool:
     """Whether that is settled by the `config()` calls of a template that was cut short."""
-    has_more = node.raw_code.count("config(") > len(calls)
+    has_more = len(re.findall(r"config\s*\(", node.raw_code)) > len(calls)
     return not has_more and ChainMap(*reversed(calls), node.config).get("enabled") is False
 
 
