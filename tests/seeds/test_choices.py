@@ -67,6 +67,11 @@ USES = [
     (MONTHS, "select id from SEED join (select 4 as n) on sha256(x::text) = sha256(n::text)", 4),
     (MONTHS, "select id from SEED join (select 0 as k, 4 as n) on hash(id, x) = hash(k, n)", 4),
     (MONTHS, "select hash(id, x) as key from SEED", "04"),
+    (MONTHS, "select id from SEED join (select 1 as y, upper('04') as m) on '1-' || x = y || '-' || m", "04"),
+    (MONTHS, "select id from SEED join (select 4 as n) on 'M' || x = 'M' || if(n < 10, '0', '') || n", "04"),
+    (MONTHS, "select id from SEED join (select 4 as n) on 'M' || x = 'M' || if(n < 10, '0' || n, n::text)", "04"),
+    (MONTHS, "select id from SEED join (select upper('04') as m) on 'M' || x = 'M' || coalesce(m, 0::text)", "04"),
+    (MONTHS, "select id from SEED where trim(x::text) in ('4', '04')", "04"),
     (MONTHS, "select x::text as x from SEED except select 4::text", 4),
     (MONTHS, "select id from SEED where x = any(array[4, 5])", 4),
     (MONTHS, "select coalesce(x, 0) as x from SEED", 4),
@@ -161,18 +166,52 @@ STACK = """
 
 
 @pytest.mark.parametrize("union", ["stack", "plait.union_relations"])
-@pytest.mark.parametrize(("cells", "other"), [("04", 4), ("04", "04"), ("6/19/2021", "6/19/2021")])
-def test_a_macro_that_casts_to_a_columns_own_type_keeps_a_union_matching(project, union, cells, other):
+@pytest.mark.parametrize(("other", "stored"), [(4, "4"), ("04", "04")])
+def test_a_macro_that_casts_to_a_columns_own_type_keeps_a_union_matching(project, union, other, stored):
     project.write(
         {
             "macros/stack.sql": STACK,
-            "seeds/s.csv": seed_of(cells),
+            "seeds/s.csv": seed_of("04"),
             "models/other.sql": f"select 1 as id, {other!r} as x",
             "models/both_ways.sql": f"{{{{ {union}([ref('s'), ref('other')]) }}}}",
         }
     )
     project.run("build")
-    assert project.sql("select distinct x from both_ways") == [(other,)]
+    assert project.sql("select distinct x::text from both_ways") == [(stored,)]
+
+
+@pytest.mark.parametrize(
+    ("others", "stored"), [(["94105"], "01730"), (["94105|1730"], 1730), (["1730", "SW1A"], "01730")]
+)
+def test_a_union_takes_a_codes_zeros_only_where_the_others_lack_them(project, others, stored):
+    seeds = {"s": "01730"} | {f"other_{number}": cells for number, cells in enumerate(others)}
+    project.write({f"seeds/{name}.csv": seed_of(cells) for name, cells in seeds.items()})
+    refs = ", ".join(f"ref('{name}')" for name in seeds)
+    project.write({"macros/stack.sql": STACK, "models/stacked.sql": f"{{{{ stack([{refs}]) }}}}"})
+    project.run("build")
+    assert first(project) == stored
+
+
+def test_a_template_that_branches_on_a_columns_type_sees_the_real_one(project):
+    filled = """select {% for each in adapter.get_columns_in_relation(ref('s')) %}
+        coalesce({{ each.name }}, {{ "''" if each.is_string() else 0 }}) as {{ each.name }},
+        {% endfor %} from {{ ref('s') }}"""
+    project.write({"seeds/s.csv": seed_of("01730"), "models/filled.sql": filled})
+    project.run("build")
+    assert project.sql("select x from filled") == [("01730",)]
+
+
+def test_a_code_does_not_become_a_number_under_an_incremental_models_old_rows(project):
+    keyed = "{{ config(materialized='incremental', unique_key='k') }} select md5(id || '-' || x) as k from SEED"
+    project.write({"seeds/s.csv": seed_of("04"), "models/keyed.sql": from_seed(keyed)})
+    project.run("build")
+    project.write({"models/next.sql": from_seed("select x + 1 as x from SEED")})
+    output = project.run("build", code=1)
+    assert "seed-ambiguous-type" in output and "old rows of models/keyed.sql" in output
+    assert first(project) == "04"
+    project.run("build --full-refresh")
+    project.run("build")
+    assert (first(project), project.sql("select count(*) from keyed")) == (4, [(1,)])
 
 
 def test_tests_contracts_and_other_tables_count(postgres_project):

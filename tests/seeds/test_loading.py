@@ -72,6 +72,15 @@ def test_a_product_of_shorter_fractions_does_not_overflow(any_project, product):
     assert round(any_project.sql("select n from square")[0][0], 6) == 4_000_000
 
 
+@pytest.mark.parametrize("amount", ["98765432109876.51", "250.000000000000000001"])
+def test_long_amounts_stay_exact_when_short_numbers_multiply_them(project, amount):
+    products = "amount * -1 as a, amount * units as b, amount::double * amount as c, round(amount, 2) * amount as d"
+    model = f"select {products} from {{{{ ref('paid') }}}}"
+    project.write({"seeds/paid.csv": f"amount,units\n{amount},2\n", "models/products.sql": model})
+    project.run("build")
+    assert project.sql("select -a, b from products") == [(Decimal(amount), 2 * Decimal(amount))]
+
+
 def test_a_name_keeps_the_spaces_that_sql_quotes(any_project):
     any_project.configure(seeds={"shop": {"+column_types": {" Units ": "bigint"}}})
     any_project.write({"seeds/sales.csv": "id, Units , Day ,town \n1,5,06/19/2021,Oslo\n"})

@@ -134,7 +134,6 @@ class DryRun:
         self.hooks = hooks
         self.tables = Tables(original, cache, hooks, self._stored_columns)
         self.runs_queries = True  # Those of templates, on the warehouse or else on an empty database.
-        self.hides_types = False  # Templates then print `unknown` for the type of any column.
         self._binds = binds
         self._original = original
         self._state = Rendered()
@@ -344,8 +343,6 @@ class DryRun:
 
     def _typed(self, columns: list[tuple[str, str]]) -> list[Any]:
         column = self.session.dialect.column
-        if self.hides_types:
-            return [column.create(name, "unknown") for name, _ in columns]
         return [
             column.from_result(name, kind) if kind else _Untyped(column.create(name, "string"), lambda: self._state)
             for name, kind in columns

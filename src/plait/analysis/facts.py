@@ -22,13 +22,21 @@ UNNAMED = "a column with no alias, whose name the warehouse chooses"
 # For `sql/uses.py`, which loads sqlglot.
 # In place of an origin's table: a string, whose text is the "column", or any other value, with its side.
 LITERAL, COMPUTED = "'", "#"
-CAST, PART = "~", 2  # The first goes before an origin's table, as many times as its form says.
+# The form of a value is 0 as it is, CAST once it is cast to text, and in a key PART times its parts, plus its index.
+CAST, PART = 1, 10_000
 COMPARED = "compared"  # The detail of a usage whose origins must match, and are not only merged.
 
 
+def in_form(origin: Origin, form: int) -> Origin:
+    return f"{form}\0{table_of(origin)}", origin[1]
+
+
 def form_of(origin: Origin) -> int:
-    """0 for a value as it is, 1 once it is cast to text, `PART` as the first part of a key, and so on."""
-    return len(origin[0]) - len(origin[0].lstrip(CAST))
+    return int(origin[0].rpartition("\0")[0] or 0)
+
+
+def table_of(origin: Origin) -> str:
+    return origin[0].rpartition("\0")[2]
 
 
 def digest(*parts: str) -> str:

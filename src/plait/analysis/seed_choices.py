@@ -10,9 +10,9 @@ from plait.analysis.analyzer import Analyzer
 from plait.analysis.seed_uses import Describe, SeedUses
 from plait.analysis.seeds import seed_columns
 from plait.context.context import Context
-from plait.diagnostics import Diagnostic, PlaitError, warning
+from plait.diagnostics import Diagnostic, Place, PlaitError, warning
 from plait.seeds import Seed, open_seed
-from plait.seeds.choices import Choice, Decision, decide
+from plait.seeds.choices import Choice, Decision, Use, decide
 from plait.seeds.columns import Column, Side
 from plait.warehouses import steps
 from plait.warehouses.seed_types import sql_type
@@ -46,12 +46,16 @@ def choose_sides(
             # SQL that also reads the text may be setting a stray word apart.
             use = decision.reasons.get("typed") if decision.side or choice.column.doubt else None
             if use and use.is_firm and use.place:
-                message = f"{choice.typed.message} {use.place.path} needs {'dates' if choice.is_date else 'numbers'}."
+                message = f"{choice.typed.message} {use.place.path} needs {choice.noun}s."
                 notes.append(structs.replace(choice.typed, message=message, severity="error"))
             continue
         side = _side(choice, decision, lambda: stored().get(name))  # noqa: B023 - it is called at once
         if side is None or (decision.unread and not decision.side):
-            notes.append(_question(context, seed, choice, decision, is_stop=side is None))
+            notes.append(_question(context, seed, choice, _doubt(choice, decision), is_stop=side is None))
+        elif side == choice.by_dbt == "typed" and (keeper := _keeper(uses)) and stored().get(name) == "text":
+            why = f"The SQL now needs numbers, but the old rows of {keeper.path} hold text. A number has no zeros"
+            why += " in front, so choose it only with a full refresh of what reads this seed."
+            notes.append(_question(context, seed, choice, why, is_stop=True))
         if (side := side or choice.by_dbt or "text") != choice.default or choice.column.doubt:
             sides[name] = side
     return sides, notes
@@ -109,19 +113,24 @@ def _side(choice: Choice, decision: Decision, stored: Callable[[], Side | None])
     return (choice.by_dbt != "typed" and stored()) or choice.default
 
 
-def _question(context: Context, seed: Seed, choice: Choice, decision: Decision, *, is_stop: bool) -> Diagnostic:
-    assert isinstance(choice.typed, Column)
-    dialect, name = context.session.dialect, choice.column.name
-    noun = "date" if choice.is_date else "number"
-    cell, value = max(zip(choice.cells, choice.readings[0], strict=True), key=lambda pair: pair[0] != pair[1])
+def _keeper(uses: list[tuple[Choice, Use]]) -> Place | None:
+    return next((use.place for _, use in uses if use.action == "kept"), None)
+
+
+def _doubt(choice: Choice, decision: Decision) -> str:
     readers = {side: use.place.path for side, use in decision.reasons.items() if use.place}
     if len(readers) > 1:
-        why = f"{readers['text']} reads it as text, and {readers['typed']} as a {noun}."
-    elif decision.unread and decision.unread.place:
-        why = f"Plait cannot tell what {decision.unread.place.path} does with it."
-    else:
-        why = "No SQL of the project shows which."
-    message = f"`{cell}` in column `{name}` can be text, or the {noun} {value}. {why}"
+        return f"{readers['text']} reads it as text, and {readers['typed']} as a {choice.noun}."
+    if decision.unread and decision.unread.place:
+        return f"Plait cannot tell what {decision.unread.place.path} does with it."
+    return "No SQL of the project shows which."
+
+
+def _question(context: Context, seed: Seed, choice: Choice, why: str, *, is_stop: bool) -> Diagnostic:
+    assert isinstance(choice.typed, Column)
+    dialect, name = context.session.dialect, choice.column.name
+    cell, value = max(zip(choice.cells, choice.readings[0], strict=True), key=lambda pair: pair[0] != pair[1])
+    message = f"`{cell}` in column `{name}` can be text, or the {choice.noun} {value}. {why}"
     types = (dialect.value_types.get("text", "text"), sql_type(choice.typed, dialect))
     lines = (f"  column_types: {{{_in_yaml(name)}: {_in_yaml(kind)}}}" for kind in types)
     hint = "Give this seed's config one of these:\n" + "\n".join(lines)

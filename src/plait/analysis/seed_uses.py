@@ -9,20 +9,22 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from msgspec import structs
 
 from plait.analysis.analyzer import BUILT_FROM_SQL, Analyzer
-from plait.analysis.facts import CAST, COMPARED, COMPUTED, LITERAL, PART, Facts, Origin, form_of
+from plait.analysis.facts import COMPARED, COMPUTED, LITERAL, PART, Facts, Origin, form_of, table_of
 from plait.context.session import Session
 from plait.diagnostics import Diagnostic, Place, PlaitError
 from plait.graph.dag import Graph
 from plait.manifest.details import UnitTest
 from plait.manifest.nodes import Node
 from plait.seeds import open_seed
-from plait.seeds.choices import Choice, Use
+from plait.seeds.choices import SAMPLE, Choice, Use
 from plait.seeds.columns import family_of
+from plait.seeds.numbers import MAX_PRECISION
 from plait.warehouses.column import Column
 from plait.warehouses.relation import Relation
 
@@ -33,6 +35,7 @@ Describe = Callable[[Relation], list[Column]]
 Carried = dict[str, int]  # A table's columns that hold the seed's, in lower case, and in what form: see `form_of`.
 _BUILT_IN_TESTS = ("not_null", "unique", "accepted_values", "relationships")  # They read only what they name.
 _READERS = (*BUILT_FROM_SQL, "test")
+_MAX_EXACT_SCALE = 18  # No currency divides further than ether does. A longer fraction is a quotient, cut off.
 
 
 def _names(text: str, carried: Carried) -> bool:
@@ -54,8 +57,6 @@ class SeedUses:
         self._graph = Graph(session.manifest)
         offline = session.with_overrides(flags=structs.replace(session.flags, introspect=False))
         self._analyzer = Analyzer(offline, self._graph)
-        # A cast to the type that a column has been given says nothing of the type that it needs.
-        self._analyzer.dry_run.hides_types = True
         self._found: dict[str, tuple[Facts, list[Usage]] | None] = {}
         self._seeds: dict[str, dict[str, Choice | str]] = {}
         self._traced: dict[Origin, tuple[list[Use], set[Origin]]] = {}
@@ -158,23 +159,54 @@ class SeedUses:
             is_month_first = choice.column.notation.convention == "mdy"
             if usage.action == "parsed" and is_month_first and self._session.dialect.casts_month_first:
                 continue  # The text gives the same date.
-            if usage.action:
+            if usage.action == "multiplied":
+                yield from [use("multiplied", str(self._other_digits(usage, choice)))] if choice.rounds else []
+            elif usage.action:
                 yield use(usage.action, usage.detail)
-                continue
-            for other in sorted(each for each in usage.origins if not _forms([each], carriers)):
-                yield from self._beside(other, form, use("unknown"), usage.detail == COMPARED, choice, partners)
+            else:
+                others = sorted(each for each in usage.origins if not _forms([each], carriers))
+                yield from self._beside(others, form, use("unknown"), usage.detail == COMPARED, choice, partners)
+
+    def _other_digits(self, usage: "Usage", choice: Choice) -> int:
+        """How many the rest of a product adds, as far as is known."""
+        kinds = (kind for other in usage.factor for _, kind, _ in self._leaves(other, 0, set()))
+        if long := [kind.digits for kind in kinds if isinstance(kind, Choice) and kind.rounds]:
+            return MAX_PRECISION if usage.detail == "product" else max(long)
+        if usage.detail not in ("", "product"):
+            return sum(map(str.isdigit, usage.detail))
+        # An overflow is loud and rounding is not, so only a quotient is given up on a guess.
+        return MAX_PRECISION if choice.column.scale > _MAX_EXACT_SCALE else 0
 
     def _beside(
-        self, other: Origin, form: int, use: Use, is_compared: bool, choice: Choice, partners: set[Origin]
+        self, others: list[Origin], form: int, use: Use, is_compared: bool, choice: Choice, partners: set[Origin]
     ) -> Iterator[Use]:
-        """What it means for the column to be compared, or merged, with another value."""
-        for origin, kind, other_form in self._leaves(other, 0, set()):
-            if form != other_form and max(form, other_form) >= PART:
-                continue  # A part of a key meets only the same part of another.
+        """What it means for the column to be compared, or merged, with other values."""
+        leaves = [
+            (
+                other,
+                origin,
+                _side_of(kind.column.kind) if isinstance(kind, Choice) and kind.rounds else kind,
+                other_form,
+            )
+            for other in others
+            for origin, kind, other_form in self._leaves(other, 0, set())
+            if form == other_form or max(form, other_form) < PART  # A part of a key meets only the same of another.
+        ]
+        # `in ('04', '4')` allows for either type.
+        unpadded = {each[1].lstrip("0") for _, each, kind, _ in leaves if kind == "literal" and each[1][:1] == "0"}
+        has_text = any(kind == "text" for _, _, kind, _ in leaves)
+        for other, origin, kind, other_form in leaves:
             # Once either is text, their types need agree only if their spellings must.
             must_agree = is_compared or not (other_form or form)
             if kind == "literal":
-                yield structs.replace(use, action="literal", detail=origin[1])
+                if origin[1] not in unpadded:
+                    yield structs.replace(use, action="literal", detail=origin[1])
+            elif kind == "typed" and other_form and has_text:
+                continue  # It stands in for text, as in `coalesce(zip, cast(-1 as text))`.
+            elif (
+                kind == "typed" and not must_agree and table_of(other) != COMPUTED and self._is_unpadded(origin, choice)
+            ):
+                yield structs.replace(use, action="typed", is_firm=False)  # Or a union would hold both `04` and `4`.
             elif kind == "text" or not must_agree:
                 yield structs.replace(use, action="printed" if use.is_cast or choice.by_dbt != "text" else "text")
             elif isinstance(kind, Choice):
@@ -188,6 +220,15 @@ class SeedUses:
             elif choice.by_dbt == "text":  # A code would lose its zeros on no evidence.
                 yield use
 
+    def _is_unpadded(self, numbers: Origin, choice: Choice) -> bool:
+        """Whether a column of numbers may hold codes like these without their zeros."""
+        node, width = self._graph.nodes.get(numbers[0]), min(map(len, choice.cells))
+        if choice.by_dbt != "typed" or node is None or node.resource_type != "seed":
+            return choice.by_dbt == "typed"
+        with open_seed(self._session.manifest, node) as seed:
+            index = [each.name.lower() for each in seed.columns].index(numbers[1])
+            return any(0 < len(row[index] or "") < width for row in islice(seed.rows(), SAMPLE))
+
     def _leaves(
         self, origin: Origin, form: int, seen: set[tuple[Origin, int]]
     ) -> Iterator[tuple[Origin, Choice | str, int]]:
@@ -198,7 +239,7 @@ class SeedUses:
         if (origin, form) in seen or min(form, form_of(origin)) >= PART:
             return
         seen.add((origin, form))
-        key, name, form = origin[0].lstrip(CAST), origin[1].lower(), max(form, form_of(origin))
+        key, name, form = table_of(origin), origin[1].lower(), max(form, form_of(origin))
         if (node := self._graph.nodes.get(key)) is None:
             yield origin, {LITERAL: "literal", COMPUTED: name}.get(key, ""), form
         elif node.resource_type == "seed":
@@ -227,16 +268,14 @@ class SeedUses:
                 for each in (each for each in seed.columns if each.declared or not each.is_empty):
                     columns[each.name.lower()] = _side_of(each.declared or each.kind)
                 columns |= {
-                    each.column.name.lower(): each
-                    for each in seed.choices
-                    if not (each.rounds or isinstance(each.typed, Diagnostic))
+                    each.column.name.lower(): each for each in seed.choices if not isinstance(each.typed, Diagnostic)
                 }
         return self._seeds[key]
 
 
 def _forms(origins: Iterable[Origin], carriers: dict[str, Carried]) -> list[int]:
     """The form of each of the origins that is the seed's column. A key is not followed into another model's key."""
-    found = ((form_of(each), carriers.get(each[0].lstrip(CAST), {}).get(each[1].lower())) for each in origins)
+    found = ((form_of(each), carriers.get(table_of(each), {}).get(each[1].lower())) for each in origins)
     return [max(here, before) for here, before in found if before is not None and min(here, before) < PART]
 
 
@@ -244,6 +283,8 @@ def _declared(node: Node, carried: Carried) -> Iterator[Use]:
     """What the properties, configs and hooks of a table that holds the column say of it."""
     place, config = Place(node.file), node.config
     bare = {name: 0 for name, form in carried.items() if not form}
+    if node.materialized in ("incremental", "snapshot"):
+        yield Use("kept", place=place)
     for name, column in node.columns.items():
         if name.lower() in bare and (side := _side_of(column.get("data_type") or "")):
             yield Use("text" if side == "text" else "typed", is_firm=node.has_contract, place=place)

@@ -15,16 +15,16 @@ from plait.diagnostics import Diagnostic, Place
 from plait.seeds import dates
 from plait.seeds.columns import Column, Side, quotients_as_doubles, typed_despite_loss
 from plait.seeds.notation import Notation, matcher
-from plait.seeds.numbers import COMMA, LOOSE, MAX_PRECISION, POINT, spelled_for
+from plait.seeds.numbers import COMMA, LOOSE, POINT, spelled_for
 from plait.seeds.settings import Settings
 
-_SAMPLE = 2000
+SAMPLE = 2000
 _is_list = matcher(r"\d{1,3}(?:,\d{3})*")  # Or thousands.
 
 Action = Literal[
     "text",  # Given to a function that takes only text.
     "typed",  # Given to one that takes only numbers or dates.
-    "multiplied",  # Part of a factor. `detail` is the other factor, if that is a literal.
+    "multiplied",  # Part of a factor. `detail` is how many digits the rest of the product adds.
     "printed",  # Made into text, or joined to some.
     "parsed",  # Cast to a date or a number.
     "ordered",  # By `max`, `<` and the like, or as `detail` says, by `order by`.
@@ -34,6 +34,7 @@ Action = Literal[
     "cut",  # `detail` is a slice, such as `0:4` or `-4:`.
     "padded",  # Given a zero in front.
     "unknown",  # Given to a function that Plait does not know.
+    "kept",  # Held by an incremental model or a snapshot, whose old rows keep their spelling.
     "unread",  # Named by code that Plait cannot read.
 ]
 
@@ -66,13 +67,20 @@ class Choice(Struct, frozen=True):
             return None
         return "text" if self.column.kind == "text" else "typed"
 
+    @property
+    def noun(self) -> str:
+        return "date" if self.is_date else "number"
+
+    @property
+    def digits(self) -> int:
+        return self.column.scale + max(len(cell.partition(".")[0]) for cell in self.cells)
+
     def needs_double(self, use: Use, max_digits: int) -> bool:
         """For a choice that `rounds`: whether the exact type may fail. A product has the digits of both factors."""
         if self.column.kind == "text":
             return use.action == "typed"
-        digits = self.column.scale + max(len(cell.partition(".")[0]) for cell in self.cells)
         # Decimals that take no `(p,s)` round a product to their own scale.
-        return use.action == "multiplied" and 0 < max_digits < digits + (len(use.detail) or MAX_PRECISION)
+        return use.action == "multiplied" and 0 < max_digits < self.digits + int(use.detail)
 
     def is_spelt_otherwise(self, other: "Choice") -> bool:
         """Whether the two write one value in two ways, such as `04` and `004`, which would not match as text."""
@@ -93,7 +101,7 @@ def choice_of(column: Column, cells: list[str], settings: Settings) -> Choice | 
     if column.declared or column.is_empty:
         return None
     if double := quotients_as_doubles(column, cells):
-        return Choice(column, double, cells[:_SAMPLE], [cells[:_SAMPLE]], "typed", is_date=False, rounds=True)
+        return Choice(column, double, cells[:SAMPLE], [cells[:SAMPLE]], "typed", is_date=False, rounds=True)
     typed = column
     by_dbt: Side | None = "text"
     if column.kind == "text":
@@ -108,7 +116,7 @@ def choice_of(column: Column, cells: list[str], settings: Settings) -> Choice | 
         by_dbt = "typed" if is_plain else None if _are_numbers_to_dbt(cells) else "text"
     elif settings.date_order or column.notation not in dates.LOCAL:
         return None
-    cells = cells[:_SAMPLE]
+    cells = cells[:SAMPLE]
     values = typed.notation.read_all(cells) or []
     printed = [spelled_for(typed.size, value) for value in values] if typed.size else values
     return Choice(column, typed, cells, [printed], by_dbt, is_date=not typed.size)
@@ -116,7 +124,7 @@ def choice_of(column: Column, cells: list[str], settings: Settings) -> Choice | 
 
 def kept_as_text(column: Column, cells: list[str], notations: list[Notation], note: Diagnostic) -> Choice:
     """For cells that these notations would read, but for what the note says. SQL that needs them to makes it a stop."""
-    cells = cells[:_SAMPLE]
+    cells = cells[:SAMPLE]
     readings = [each for notation in notations if (each := notation.read_all(cells))] or [cells]
     return Choice(column, note, cells, readings, "text", is_date=notations[0].kind != "double")
 
@@ -163,7 +171,7 @@ def _weigh(choice: Choice, use: Use) -> tuple[Side | None, bool]:
             return ("typed" if is_wrong else None), choice.is_date or not use.detail or choice.by_dbt != "text"
         case "unknown":
             return (None if use.is_cast else choice.by_dbt), False
-        case "unread" | "multiplied":
+        case "unread" | "multiplied" | "kept":
             return None, False
         case "padded":
             as_typed = choice.by_dbt == "typed"

@@ -12,7 +12,7 @@ from itertools import permutations
 from msgspec import Struct
 from sqlglot import exp
 
-from plait.analysis.facts import CAST, COMPARED, COMPUTED, LITERAL, PART, Facts, FindTable, Origin, form_of
+from plait.analysis.facts import CAST, COMPARED, COMPUTED, LITERAL, PART, Facts, FindTable, Origin, form_of, in_form
 from plait.analysis.sql.queries import Resolver
 from plait.analysis.sql.reader import UNREADABLE, Reader
 from plait.analysis.sql.scopes import Rows, Scope, Value
@@ -34,6 +34,8 @@ _PASSING = {
 }
 _EQUALITIES = frozenset({"eq", "neq", "nullsafeeq", "nullsafeneq", "in", "nullif", "equalnull"})
 _INEQUALITIES = frozenset({"gt", "gte", "lt", "lte", "between"})
+_OPERANDS = ("this", "expression", "expressions")
+_KEEPING_SCALE = (exp.Paren, exp.Neg, exp.Abs, exp.Add, exp.Sub, exp.Mul, exp.Sum)
 _EXTREMES = frozenset({"max", "min", "greatest", "least"})
 # Two results of these match where their arguments do: as one text, or part by part.
 _KEEPING_MATCHES = re.compile(r"md5\w*|sha\w*|farmfingerprint|\w*hex|tobase64|trim|upper|lower")
@@ -67,6 +69,7 @@ class Usage(Struct, frozen=True):
     action: Action | None
     detail: str = ""
     is_firm: bool = True
+    factor: Origins = _NONE  # What it is multiplied by.
 
 
 def find_uses(reader: Reader, sql: str, find_table: FindTable) -> tuple[Facts, list[Usage]] | None:
@@ -145,8 +148,6 @@ class _Finder(Resolver):
         if name in _PASSING:
             self._see(passed := of(*_PASSING[name]), None, is_firm=False)
             return passed
-        if isinstance(node, exp.Cast) and node.to.is_type(exp.DataType.Type.UNKNOWN):
-            return of("this")  # The template took the type from a column.
         if isinstance(node, exp.Cast) or (name == "tochar" and not node.args.get("format")):
             side = side_of(node.to) if isinstance(node, exp.Cast) else "text"
             if side == "text":
@@ -164,8 +165,8 @@ class _Finder(Resolver):
             self._see(of() if name == "interval" else of("this") if name == "bracket" else _NONE, _action(node, name))
             return _NONE
         result = frozenset([(COMPUTED, self._call(node, name, found))])
-        if _KEEPING_MATCHES.fullmatch(name) and not node.expression:
-            return result.union(filter(form_of, of()))
+        if _KEEPING_MATCHES.fullmatch(name) and not node.expression and any(map(form_of, of())):
+            return _as_text(of())
         return result | _as_parts(node, found) if _STRINGING.fullmatch(name) else result
 
     def _call(self, node: exp.Expr, name: str, found: dict[int, Origins]) -> str:
@@ -179,15 +180,15 @@ class _Finder(Resolver):
                 self._see(origins, "typed")
             elif action == "text" and child is node.this:
                 self._see(origins, *_text_use(node, name))
-            elif action == "printed" and before is not None and _ends_in_zero(before):
+            elif action == "printed" and before is not None and _ends_in_zero(before, found):
                 self._see(origins, "padded")
             elif action:
                 self._see(origins, action)
             before = child
         if name in ("mul", "safemultiply"):
-            for factor, other in permutations(_children(node, ("this", "expression"))):
-                within = _NONE.union(*(found.get(id(each), _NONE) for each in factor.find_all(exp.Column)))
-                self._see(within, "multiplied", other.name if isinstance(other, exp.Literal) else "")
+            for factor, other in permutations(_children(node, _OPERANDS)):
+                detail = "product" if factor.find(exp.Mul) else "" if other.find(exp.Column) else other.sql()
+                self.usages[Usage(_terms(factor, found), "multiplied", detail, factor=_terms(other, found))] = None
         if known := side_of(self._returns.get(type(node), {}).get("returns")):
             return known
         is_text = action == "printed" or name in ("left", "right", "substring", "pad", "splitpart")
@@ -200,6 +201,12 @@ def _children(node: exp.Expr, keys: tuple[str, ...]) -> Iterator[exp.Expr]:
         yield from (each for each in (given if isinstance(given, list) else [given]) if isinstance(each, exp.Expr))
 
 
+def _terms(factor: exp.Expr, found: dict[int, Origins]) -> Origins:
+    """The origins whose decimal places a factor keeps."""
+    inner = factor.walk(prune=lambda node: not isinstance(node, _KEEPING_SCALE))
+    return _NONE.union(*(found.get(id(each), _NONE) for each in inner))
+
+
 def _order_matters(holder: exp.Expr | None) -> bool:
     """A table keeps no order, so a query's counts only where it chooses rows."""
     if not isinstance(holder, exp.Query):
@@ -209,23 +216,21 @@ def _order_matters(holder: exp.Expr | None) -> bool:
 
 
 def _as_text(origins: Origins) -> Origins:
-    return frozenset((table if table.startswith((LITERAL, CAST)) else CAST + table, name) for table, name in origins)
+    return frozenset(each if each[0] == LITERAL or form_of(each) else in_form(each, CAST) for each in origins)
 
 
 def _as_parts(key: exp.Expr, found: dict[int, Origins]) -> Origins:
-    """Two keys match part by part, so each origin has its place among the parts that are not literals."""
-    parts: set[Origin] = set()
-    count = 0
-    for child in _children(key, ("this", "expression", "expressions")):
+    """Two keys with as many parts match part by part. A literal is no part."""
+    parts: list[tuple[Origin, int]] = []
+    count, is_padded = 0, False
+    for child in _children(key, _OPERANDS):
         given = found.get(id(child), _NONE)
-        if values := [each for each in given if each[0] != LITERAL]:
-            inner = [(each, form_of(each)) for each in values if form_of(each) >= PART]
-            placed = inner or [(each, PART) for each in values]
-            parts.update((CAST * (count + form) + table.lstrip(CAST), name) for (table, name), form in placed)
-            count += max(form for _, form in placed) - PART + 1
-        elif not given:
-            count += 1
-    return frozenset(parts)
+        values = [(COMPUTED, "text") if is_padded else each for each in given if each[0] != LITERAL]
+        is_padded = _ends_in_zero(child, found)
+        inner = [each for each in values if form_of(each) >= PART]
+        parts += [(each, count + form_of(each) % PART) for each in inner] or [(each, count) for each in values]
+        count += max((form_of(each) // PART for each in inner), default=bool(values or not given))
+    return frozenset(in_form(origin, count * PART + index) for origin, index in parts)
 
 
 def _action(node: exp.Expr, name: str) -> Action | None:
@@ -266,7 +271,7 @@ def _text_use(node: exp.Expr, name: str) -> tuple[Action, str]:
     return "text", ""
 
 
-def _ends_in_zero(node: exp.Expr) -> bool:
+def _ends_in_zero(node: exp.Expr, found: dict[int, Origins]) -> bool:
     """`'0' || x` puts back the zero that a number has lost."""
-    last = node.expression if isinstance(node, exp.DPipe) else node
-    return bool(last.is_string and re.search(r"(?<!\d)0+$", last.name))
+    last = found.get(id(node.expression if isinstance(node, exp.DPipe) else node), _NONE)
+    return all(table == LITERAL for table, _ in last) and any(re.search(r"(?<!\d)0+$", text) for _, text in last)
