@@ -47,6 +47,10 @@ def test_a_var_that_dbt_reads_rightly_is_still_a_number(project):
         "var('months') | join('/')": "01/02",
         "fromyaml(toyaml(var('months')))[0]": "01",
         "var('quoted') * 2": "0404",
+        "'2024-' + var('start') + '-%s' % var('start')": "2024-04-04",
+        "'{:03d} {}'.format(var('start'), var('start'))": "004 04",
+        "10 - var('start') + -var('start') * 1000000000": "-3999999994",
+        "','.join((var('months') + ['09', '010']) | sort)": "01,010,02,09",
     }
     settings = "vars: {start: 04, quoted: '04', months: [01, 02], names: {01: January}}"
     project.write(
@@ -59,6 +63,14 @@ def test_a_var_that_dbt_reads_rightly_is_still_a_number(project):
     project.run("run --vars '{given: 01}'")
     assert project.sql("from one") == [tuple(values.values())]
     assert project.artifact("manifest")["nodes"]["model.shop.one"]["config"]["meta"] == {"start": 4}
+
+
+def test_the_parse_cache_tells_a_padded_var_from_text(project):
+    project.write({"models/one.sql": "{{ config(alias='april' if var('month') == 4 else 'other') }} select 1"})
+    for written, alias in [("'04'", "other"), ("04", "april"), ("'04'", "other")]:
+        project.write({"dbt_project.yml": f"name: shop\nprofile: shop\nvars: {{month: {written}}}"})
+        project.run("parse")
+        assert project.artifact("manifest")["nodes"]["model.shop.one"]["alias"] == alias
 
 
 def test_both_in_a_project(project):

@@ -19,7 +19,7 @@ from plait.manifest.nodes import REFERABLE, Manifest, Node
 from plait.manifest.reading import VARS_KEY, read_manifest
 from plait.manifest.semantic import write_semantic_manifest
 from plait.manifest.writing import write_manifest
-from plait.parse.caching.cache import digest
+from plait.parse.caching.cache import var_digest
 from plait.parse.parser import Parser
 from plait.project.flags import Flags
 from plait.project.load import LoadedProject, load_project
@@ -197,7 +197,7 @@ def _var_digests(project: LoadedProject, manifest: Manifest) -> dict[str, dict[s
         if node.vars:
             read[node.package_name] |= node.vars
     for package, digests in read.items():
-        digests.update({str(name): digest(value) for name, value in project.vars_for(package).items()})
+        digests.update({str(name): var_digest(value) for name, value in project.vars_for(package).items()})
     return {package: digests for package, digests in read.items() if digests}
 
 

@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from plait.files.padded_numbers import PaddedNumber
+
 _TEXT, _INTEGER, _BOOLEAN = (f"tag:yaml.org,2002:{name}" for name in ("str", "int", "bool"))
 _END = r"(?= *+(?![^\s#,\]}:]|:\d))"  # Of a plain value or key.
 # Each starts with a literal, which makes the search several times faster.
@@ -19,28 +21,6 @@ _CODE = re.compile(r"0[0-7]+|\d+(?::\d+)+")
 _PADDED, _PADDED_DIGIT = "!padded", re.compile("0+[0-7]")
 _TWO_CAPITALS = re.compile("[A-Z]{2}")
 _KEY_LINE = re.compile(r"\n( *+(?:- ++)*+)([\w+.-]++):(?!\S)")
-
-
-class PaddedNumber(int):
-    """A var such as `04`. dbt reads it rightly as 4, so templates may compute with it. It prints as it was typed."""
-
-    typed: str
-
-    def __str__(self) -> str:
-        return self.typed
-
-    def __repr__(self) -> str:
-        return repr(self.typed)
-
-    def __eq__(self, other: object) -> bool:
-        return other == (self.typed if isinstance(other, str) else int(self))
-
-    def __ne__(self, other: object) -> bool:
-        return not self == other
-
-    def __hash__(self) -> int:
-        """A key `04` is text, so that --vars and a formatted date find it. This has to find it too."""
-        return hash(self.typed)
 
 
 def may_have_codes(text: str) -> bool:
@@ -70,19 +50,14 @@ def values_of(tree: Any) -> Any:
     from yaml import SafeDumper
     from yaml.constructor import SafeConstructor
 
-    def padded(_: object, node: Any) -> PaddedNumber:
-        number = PaddedNumber(node.value)
-        number.typed = node.value
-        return number
-
     for written in (value for key, value in tree.value if key.value == "vars") if tree.id == "mapping" else ():
         for node in _collections(written):
             for each in (item for _, item in node.value) if node.id == "mapping" else node.value:
                 if each.tag == _TEXT and not each.style and _PADDED_DIGIT.fullmatch(each.value):
                     each.tag = _PADDED
-    SafeDumper.add_representer(PaddedNumber, lambda dumper, number: dumper.represent_str(number.typed))
+    SafeDumper.add_representer(PaddedNumber, lambda dumper, number: dumper.represent_str(str(number)))
     constructor: Any = SafeConstructor()
-    constructor.yaml_constructors = constructor.yaml_constructors | {_PADDED: padded}
+    constructor.yaml_constructors = constructor.yaml_constructors | {_PADDED: lambda _, node: PaddedNumber(node.value)}
     return constructor.construct_document(tree)
 
 

@@ -9,7 +9,6 @@ from jinja2 import Undefined
 from plait.context.context import Context
 from plait.context.toolkit.arguments import as_list, described, piece
 from plait.diagnostics import error
-from plait.files.yaml_pitfalls import PaddedNumber
 from plait.templating.macros import builtin
 
 
@@ -19,7 +18,7 @@ def default__sql_literal(context: Context, value: Any) -> str:
     dialect = context.session.dialect
     if value is None or (isinstance(value, Undefined) and not context.execute):
         return "null"
-    if isinstance(value, str | PaddedNumber):
+    if isinstance(value, str):
         return dialect.literal(str(value))
     if isinstance(value, int):
         return _spaced(str(value).lower())

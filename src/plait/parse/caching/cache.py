@@ -16,6 +16,7 @@ from plait.context.names.table import flag_value
 from plait.context.session import Session
 from plait.diagnostics import PlaitError
 from plait.files.caches import read_cache, write_cache
+from plait.files.padded_numbers import told_from_text
 from plait.files.text import read_bytes
 from plait.parse.caching.packing import Packed
 from plait.parse.properties.patches import Patches
@@ -58,6 +59,10 @@ _Header = tuple[str, str, dict[str, str], dict[str, tuple[int, int]]]
 
 def digest(value: Any) -> str:
     return blake2b(repr(value).encode(errors="backslashreplace"), digest_size=8).hexdigest()
+
+
+def var_digest(value: Any) -> str:
+    return digest(told_from_text(value))
 
 
 @functools.cache
@@ -107,7 +112,7 @@ def fingerprint(read: str, session: Session, patches: Patches | None = None) -> 
     if kind == "var":
         package, _, name = subject.partition(":")
         values = session.project.vars_for(package)
-        return digest(values[name]) if name in values else ""
+        return var_digest(values[name]) if name in values else ""
     if kind == "env":
         return digest(session.project.environment.get(subject))
     if kind == "flag":

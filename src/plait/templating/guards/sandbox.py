@@ -13,7 +13,7 @@ from jinja2.runtime import new_context
 from jinja2.sandbox import SandboxedEnvironment
 
 from plait.diagnostics import error
-from plait.files.yaml_pitfalls import PaddedNumber
+from plait.files.padded_numbers import PaddedNumber
 from plait.templating.guards import limits, table_methods
 
 _WRAPPED = frozenset({"format", "format_map", "extend", *table_methods.REPLACED})  # Anew at each use.
