@@ -19,7 +19,7 @@ def starts(sandbox, **options):
     results = project.build(**options)
     assert results.success, results.failures[0].message
     results["slow"].execution_time = 60
-    History.read(target, project.parse()).write(target, [results["slow"]])
+    History.read(target, project.parse(), {}).write(target, [results["slow"]])
     return [each.node.name for each in events if isinstance(each, NodeStarted)]
 
 
@@ -55,6 +55,7 @@ def test_a_path_overtakes_once_a_run_has_shown_that_refs_suffice(any_project, re
         f"{FROM_HEAD} where n in (select n from {HIDDEN})",
         'select h.n from {{ ref("head") }} as h, "{{ target.schema }}"."SHORT_0" as s',
         "select n from {{ ref('head') }} join short_0 as s using (n)",
+        "with short_0 as (select * from short_0) select n from {{ ref('head') }} join short_0 using (n)",
         f"{{% do run_query('select * from main.short_0') %}} {FROM_HEAD}",
         f"{{{{ config(pre_hook='select * from {HIDDEN}') }}}} {FROM_HEAD}",
         f"{{{{ config(materialized='incremental') }}}} {FROM_HEAD} "
@@ -73,3 +74,9 @@ def test_an_edit_brings_dbts_order_back(project, edited):
     assert [overtakes(project) for _ in range(2)] == [False, True]
     project.write({edited: project.read(edited).replace("select 1", "select 2").replace("--", "-- edited")})
     assert [overtakes(project) for _ in range(2)] == [False, True]
+
+
+def test_other_vars_bring_dbts_order_back(project):
+    write(project)
+    assert [overtakes(project) for _ in range(2)] == [False, True]
+    assert not overtakes(project, vars={"live": True})

@@ -53,7 +53,10 @@ class Execution:
         reported = [*opening, *(node for node in nodes if self._has_result(node)), *closing]
         session.output.emit(RunStarted(reported, session.project.threads, session.target["name"]))
         has_history = not session.read_only and len(nodes) > 1
-        history = History.read(session.project.target_path, session.manifest) if has_history else None
+        project = session.project
+        history = (
+            History.read(project.target_path, session.manifest, project.command_line_vars) if has_history else None
+        )
         seconds, by_depth = None, True
         if history and session.project.threads > 1:
             seconds, by_depth = history.expected_seconds(nodes), not history.allows_any_order(nodes)

@@ -1,7 +1,7 @@
 """What earlier runs in this target folder tell the next one: how long each node took, and what it read or found."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 import msgspec
 
@@ -21,9 +21,10 @@ class History(msgspec.Struct):
     reads_by_ref: dict[str, bool] = {}  # Whether a node has named no other node's table without `ref`.
 
     @classmethod
-    def read(cls, target_path: str, manifest: Manifest) -> "History":
+    def read(cls, target_path: str, manifest: Manifest, variables: Mapping[str, object]) -> "History":
         history = load_value(os.path.join(target_path, FILE_NAME), _FORMAT, cls) or cls()
-        code = digest((manifest.structure, [node.checksum.get("checksum") for node in manifest.nodes.values()]))
+        checksums = [node.checksum.get("checksum") for node in manifest.nodes.values()]
+        code = digest((manifest.structure, checksums, variables))
         return history if history.code == code else cls(history.seconds, history.with_failures, code)
 
     def allows_any_order(self, nodes: list[Node]) -> bool:
