@@ -48,7 +48,8 @@ def test_a_var_that_dbt_reads_rightly_is_still_a_number(project):
         "fromyaml(toyaml(var('months')))[0]": "01",
         "var('quoted') * 2": "0404",
         "'2024-' + var('start') + '-%s' % var('start')": "2024-04-04",
-        "'{:03d} {}'.format(var('start'), var('start'))": "004 04",
+        "'{0:03d} {0:03} {0}'.format(var('start'))": "004 004 04",
+        "var('start') | string + var('start') | string": "0404",
         "10 - var('start') + -var('start') * 1000000000": "-3999999994",
         "','.join((var('months') + ['09', '010']) | sort)": "01,010,02,09",
     }

@@ -1,6 +1,7 @@
 """A var such as `04`. It is text, as it was typed. dbt reads it rightly as 4, so beside a number it is one too."""
 
 import operator
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -28,7 +29,7 @@ class PaddedNumber(str):
         return -int(self)
 
     def __format__(self, layout: str) -> str:
-        return format(int(self) if layout.endswith(("d", "f")) else str(self), layout)
+        return format(int(self) if re.fullmatch(r".*[df]|0\d+", layout) else str(self), layout)
 
 
 for _name in ("eq", "ne", "lt", "le", "gt", "ge"):

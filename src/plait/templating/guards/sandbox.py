@@ -120,6 +120,8 @@ class Sandbox(SandboxedEnvironment):
         super().__init__(undefined=Absorbing if absorbing else Missing)
         for wanted in ("text", "bool", "number", "native"):
             self.filters[f"as_{wanted}"] = partial(_mark, wanted) if native else lambda value: value
+        string = self.filters["string"]  # It returns any kind of `str` as it is.
+        self.filters["string"] = lambda value: str(value) if isinstance(value, PaddedNumber) else string(value)
         self.filters["is_list"] = lambda value: isinstance(value, list)
         self._safe: set[tuple[type, str]] = set()
         context = new_context(self, None, {})
