@@ -201,17 +201,57 @@ def test_a_template_that_branches_on_a_columns_type_sees_the_real_one(project):
     assert project.sql("select x from filled") == [("01730",)]
 
 
-def test_a_code_does_not_become_a_number_under_an_incremental_models_old_rows(project):
-    keyed = "{{ config(materialized='incremental', unique_key='k') }} select md5(id || '-' || x) as k from SEED"
+INCREMENTAL = "{{ config(materialized='incremental', unique_key='k') }} "
+KEYED = INCREMENTAL + "select md5(id || '-' || x) as k from SEED"
+NEXT = {"models/next.sql": from_seed("{{ config(materialized='table') }} select x + 1 as x from SEED")}
+
+
+@pytest.mark.parametrize("keyed", [KEYED, INCREMENTAL + "select replace(id || ' ' || x, ' ', '_') as k from SEED"])
+def test_a_code_does_not_become_a_number_under_an_incremental_models_old_rows(project, keyed):
     project.write({"seeds/s.csv": seed_of("04"), "models/keyed.sql": from_seed(keyed)})
     project.run("build")
-    project.write({"models/next.sql": from_seed("select x + 1 as x from SEED")})
-    output = project.run("build", code=1)
-    assert "seed-ambiguous-type" in output and "old rows of models/keyed.sql" in output
+    project.write(NEXT)
+    for command in ("build", "seed --full-refresh"):
+        output = project.run(command, code=1)
+        assert "seed-ambiguous-type" in output and "old rows of models/keyed.sql" in output
     assert first(project) == "04"
     project.run("build --full-refresh")
     project.run("build")
     assert (first(project), project.sql("select count(*) from keyed")) == (4, [(1,)])
+
+
+def test_a_full_refresh_does_not_respell_a_snapshots_keys(project):
+    config = "{{ config(unique_key='x', strategy='check', check_cols='all') }}"
+    snapshot = from_seed(f"{{% snapshot kept %}} {config} select * from SEED {{% endsnapshot %}}")
+    project.write({"seeds/s.csv": seed_of("04"), "snapshots/kept.sql": snapshot})
+    project.run("build")
+    project.write(NEXT)
+    assert "old rows of snapshots/kept.sql" in project.run("build --full-refresh", code=1)
+
+
+def test_an_incremental_model_with_no_table_yet_holds_no_type(project):
+    project.write({"seeds/s.csv": seed_of("04")})
+    project.run("build")
+    project.write(NEXT | {"models/keyed.sql": from_seed(KEYED)})
+    project.run("build")
+    assert first(project) == 4
+
+
+@pytest.mark.parametrize(("before", "stored"), [("04", 4), ("12", "04")])
+def test_numbers_stay_if_text_would_respell_an_incremental_models_old_rows(any_project, before, stored):
+    any_project.write(NEXT | {"seeds/s.csv": seed_of(before), "models/keyed.sql": from_seed(KEYED)})
+    any_project.run("build")
+    (any_project.path / "models/next.sql").unlink()
+    any_project.write({"seeds/s.csv": seed_of("04")})
+    assert ("old rows of models/keyed.sql" in any_project.run("build")) == (stored == 4)
+    assert first(any_project) == stored
+
+
+def test_codes_keep_their_zeros_when_stacked_with_another_column(project):
+    pairs = "select x::text as value from SEED union all select id::text from SEED"
+    project.write({"seeds/s.csv": seed_of("01730"), "models/pairs.sql": from_seed(pairs)})
+    project.run("build")
+    assert first(project) == "01730"
 
 
 def test_tests_contracts_and_other_tables_count(postgres_project):

@@ -1,7 +1,7 @@
 """Settle what a seed's file leaves open, by the SQL that reads it. Other seeds never load this module."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 
 from msgspec import structs
@@ -10,12 +10,15 @@ from plait.analysis.analyzer import Analyzer
 from plait.analysis.seed_uses import Describe, SeedUses
 from plait.analysis.seeds import seed_columns
 from plait.context.context import Context
-from plait.diagnostics import Diagnostic, Place, PlaitError, warning
+from plait.diagnostics import Diagnostic, PlaitError, warning
+from plait.manifest.nodes import Node
 from plait.seeds import Seed, open_seed
-from plait.seeds.choices import Choice, Decision, Use, decide
+from plait.seeds.choices import Choice, Decision, decide
 from plait.seeds.columns import Column, Side
 from plait.warehouses import steps
 from plait.warehouses.seed_types import sql_type
+
+Stored = Callable[[Choice], Side | None]
 
 
 def _uses(context: Context) -> SeedUses:
@@ -28,9 +31,9 @@ def is_expected(context: Context, label: str) -> bool:
 
 
 def choose_sides(
-    context: Context, seed: Seed, stored: Callable[[], Mapping[str, Side]], describe: Describe | None = None
+    context: Context, seed: Seed, stored: Stored = lambda _: None, describe: Describe | None = None
 ) -> tuple[dict[str, Side], list[Diagnostic]]:
-    """The sides that differ from the file's own reading, and what to say. `stored` gives those of the old table."""
+    """The sides that differ from the file's own reading, and what to say. `stored` gives that of the old table."""
     found = _uses(context).of(
         steps.node_of(context), seed.choices, describe or context["adapter"].get_columns_in_relation
     )
@@ -49,13 +52,15 @@ def choose_sides(
                 message = f"{choice.typed.message} {use.place.path} needs {choice.noun}s."
                 notes.append(structs.replace(choice.typed, message=message, severity="error"))
             continue
-        side = _side(choice, decision, lambda: stored().get(name))  # noqa: B023 - it is called at once
+        side = _side(context, choice, decision, stored)
         if side is None or (decision.unread and not decision.side):
-            notes.append(_question(context, seed, choice, _doubt(choice, decision), is_stop=side is None))
-        elif side == choice.by_dbt == "typed" and (keeper := _keeper(uses)) and stored().get(name) == "text":
-            why = f"The SQL now needs numbers, but the old rows of {keeper.path} hold text. A number has no zeros"
-            why += " in front, so choose it only with a full refresh of what reads this seed."
-            notes.append(_question(context, seed, choice, why, is_stop=True))
+            notes.append(_question(context, seed, choice, _doubt(choice, decision), side))
+        elif choice.by_dbt == "typed" and stored(choice) not in (None, side) and (keeper := _keeper(context, choice)):
+            # Its keys would stop matching. Numbers can stay, as in dbt, unless the SQL must have the text.
+            side = "typed" if side == "text" and not any(use.is_firm for use in decision.reasons.values()) else None
+            why = f"The old rows of {keeper.file} follow the type that the table has now, so another type needs"
+            why += " a full refresh of what reads this seed."
+            notes.append(_question(context, seed, choice, why, side))
         if (side := side or choice.by_dbt or "text") != choice.default or choice.column.doubt:
             sides[name] = side
     return sides, notes
@@ -69,7 +74,7 @@ def retype_seeds(analyzer: Analyzer, readers: list[str]) -> bool:
             continue
         with suppress(PlaitError, OSError), open_seed(session.manifest, node) as seed:
             if seed.choices:
-                sides, _ = choose_sides(Context(session, node), seed, dict, analyzer.tables.stored)
+                sides, _ = choose_sides(Context(session, node), seed, describe=analyzer.tables.stored)
                 with open_seed(session.manifest, node, sides) as chosen:
                     analyzer.retype(node, seed_columns(session.dialect, node, chosen))
                 had_choice = True
@@ -98,23 +103,35 @@ def readers_of_lost_text(context: Context) -> list[Diagnostic]:
     return stops
 
 
-def _side(choice: Choice, decision: Decision, stored: Callable[[], Side | None]) -> Side | None:
+def _side(context: Context, choice: Choice, decision: Decision, stored: Stored) -> Side | None:
     """None if either side may give a wrong value."""
+
+    def before() -> Side | None:
+        """A number that has lost its zeros is not worth keeping."""
+        side = None if choice.by_dbt == "typed" else stored(choice)
+        return None if side and context.call("should_full_refresh") else side
+
     if decision.side:
         use = decision.reasons[decision.side]
         # Keys that are made from the column would change with its type.
-        is_kept = not use.is_firm and use.action == "printed" and choice.by_dbt != "typed" and stored() == "typed"
+        is_kept = not use.is_firm and use.action == "printed" and before() == "typed"
         return "typed" if is_kept else decision.side
     if decision.reasons:
         return None
     if decision.unread:
         return "text" if choice.by_dbt == "text" else None  # Text is what dbt gives that code, and it loses nothing.
-    # Snapshots and increments hold what the table has held. A number that has lost its zeros is not worth keeping.
-    return (choice.by_dbt != "typed" and stored()) or choice.default
+    return before() or choice.default  # Snapshots and increments hold what the table has held.
 
 
-def _keeper(uses: list[tuple[Choice, Use]]) -> Place | None:
-    return next((use.place for _, use in uses if use.action == "kept"), None)
+def _keeper(context: Context, choice: Choice) -> Node | None:
+    """One that has rows, and will still have them after this run."""
+    for node in _uses(context).keepers(steps.node_of(context), choice):
+        own = context.for_node(node)
+        may_refresh = node.materialized == "incremental" and node.unique_id in context.session.selected
+        table = steps.cached(context, own["this"])
+        if table is not None and table.is_table and not (may_refresh and own.call("should_full_refresh")):
+            return node
+    return None
 
 
 def _doubt(choice: Choice, decision: Decision) -> str:
@@ -126,7 +143,8 @@ def _doubt(choice: Choice, decision: Decision) -> str:
     return "No SQL of the project shows which."
 
 
-def _question(context: Context, seed: Seed, choice: Choice, why: str, *, is_stop: bool) -> Diagnostic:
+def _question(context: Context, seed: Seed, choice: Choice, why: str, side: Side | None) -> Diagnostic:
+    """A stop, if no side is taken."""
     assert isinstance(choice.typed, Column)
     dialect, name = context.session.dialect, choice.column.name
     cell, value = max(zip(choice.cells, choice.readings[0], strict=True), key=lambda pair: pair[0] != pair[1])
@@ -135,9 +153,10 @@ def _question(context: Context, seed: Seed, choice: Choice, why: str, *, is_stop
     lines = (f"  column_types: {{{_in_yaml(name)}: {_in_yaml(kind)}}}" for kind in types)
     hint = "Give this seed's config one of these:\n" + "\n".join(lines)
     place = seed.place_of(choice.column, cell)
-    if is_stop:
+    if side is None:
         return Diagnostic("seed-ambiguous-type", message, place, hint)
-    return warning("seed-ambiguous-type", f"{message} It is loaded as text, as dbt does.", place, hint)
+    loaded = "text" if side == "text" else f"{choice.noun}s"
+    return warning("seed-ambiguous-type", f"{message} It is loaded as {loaded}, as dbt does.", place, hint)
 
 
 def _in_yaml(text: str) -> str:

@@ -35,6 +35,7 @@ Describe = Callable[[Relation], list[Column]]
 Carried = dict[str, int]  # A table's columns that hold the seed's, in lower case, and in what form: see `form_of`.
 _BUILT_IN_TESTS = ("not_null", "unique", "accepted_values", "relationships")  # They read only what they name.
 _READERS = (*BUILT_FROM_SQL, "test")
+_FROM_TEXT = ("text", "printed", "cut", "unknown", "unread")
 _MAX_EXACT_SCALE = 18  # No currency divides further than ether does. A longer fraction is a quotient, cut off.
 
 
@@ -60,6 +61,7 @@ class SeedUses:
         self._found: dict[str, tuple[Facts, list[Usage]] | None] = {}
         self._seeds: dict[str, dict[str, Choice | str]] = {}
         self._traced: dict[Origin, tuple[list[Use], set[Origin]]] = {}
+        self._holders: dict[Origin, set[str]] = {}  # Nodes with the column, or with something made from its text.
         self._sources: dict[str, list[str]] = {}  # By the node that builds their table.
         for source in session.manifest.of_type("source"):
             if builder := self._analyzer.tables.builder_of(session.relation_of(source)):
@@ -70,6 +72,11 @@ class SeedUses:
         with self._lock, self._analyzer:
             self._describe = describe
             return [list(self._pooled((seed.unique_id, each.column.name.lower()), each)) for each in choices]
+
+    def keepers(self, seed: Node, choice: Choice) -> list[Node]:
+        """After `of`: the incremental models and snapshots whose old rows follow the column's spelling."""
+        nodes = map(self._graph.nodes.__getitem__, sorted(self._holders[seed.unique_id, choice.column.name.lower()]))
+        return [node for node in nodes if node.materialized in ("incremental", "snapshot")]
 
     def knows_of(self, seed: Node, cell: str) -> bool:
         """Whether anything downstream has this text in quotes, as a filter for the row would."""
@@ -106,11 +113,14 @@ class SeedUses:
                             pending.append(child)
         uses = [use for key, carried in carriers.items() for use in _declared(nodes[key], carried)]
         partners: set[Origin] = set()
+        makers = []
         for node in (nodes[key] for key in readers):
             if node.resource_type in _READERS:
-                uses += self._uses(node, carriers, choice, partners)
+                uses += (own := list(self._uses(node, carriers, choice, partners)))
+                makers += [node.unique_id] * any(use.action in _FROM_TEXT for use in own)
             elif node.resource_type == "unit_test":
                 uses += _in_fixtures(node, self._incoming(node, carriers))
+        self._holders[seed, name] = {*carriers, *makers, *self._graph.descendants(makers)}
         return uses, partners
 
     def _incoming(self, node: Node, carriers: dict[str, Carried]) -> Carried:
@@ -164,8 +174,8 @@ class SeedUses:
             elif usage.action:
                 yield use(usage.action, usage.detail)
             else:
-                others = sorted(each for each in usage.origins if not _forms([each], carriers))
-                yield from self._beside(others, form, use("unknown"), usage.detail == COMPARED, choice, partners)
+                own = {each for each in usage.origins if _forms([each], carriers)}
+                yield from self._beside(usage, own, form, use("unknown"), choice, partners)
 
     def _other_digits(self, usage: "Usage", choice: Choice) -> int:
         """How many the rest of a product adds, as far as is known."""
@@ -178,9 +188,10 @@ class SeedUses:
         return MAX_PRECISION if choice.column.scale > _MAX_EXACT_SCALE else 0
 
     def _beside(
-        self, others: list[Origin], form: int, use: Use, is_compared: bool, choice: Choice, partners: set[Origin]
+        self, usage: "Usage", own: set[Origin], form: int, use: Use, choice: Choice, partners: set[Origin]
     ) -> Iterator[Use]:
         """What it means for the column to be compared, or merged, with other values."""
+        is_compared, names = usage.detail == COMPARED, {name.lower() for _, name in own}
         leaves = [
             (
                 other,
@@ -188,7 +199,7 @@ class SeedUses:
                 _side_of(kind.column.kind) if isinstance(kind, Choice) and kind.rounds else kind,
                 other_form,
             )
-            for other in others
+            for other in sorted(usage.origins - own)
             for origin, kind, other_form in self._leaves(other, 0, set())
             if form == other_form or max(form, other_form) < PART  # A part of a key meets only the same of another.
         ]
@@ -203,9 +214,7 @@ class SeedUses:
                     yield structs.replace(use, action="literal", detail=origin[1])
             elif kind == "typed" and other_form and has_text:
                 continue  # It stands in for text, as in `coalesce(zip, cast(-1 as text))`.
-            elif (
-                kind == "typed" and not must_agree and table_of(other) != COMPUTED and self._is_unpadded(origin, choice)
-            ):
+            elif kind == "typed" and not must_agree and other[1].lower() in names and self._is_unpadded(origin, choice):
                 yield structs.replace(use, action="typed", is_firm=False)  # Or a union would hold both `04` and `4`.
             elif kind == "text" or not must_agree:
                 yield structs.replace(use, action="printed" if use.is_cast or choice.by_dbt != "text" else "text")
@@ -283,8 +292,6 @@ def _declared(node: Node, carried: Carried) -> Iterator[Use]:
     """What the properties, configs and hooks of a table that holds the column say of it."""
     place, config = Place(node.file), node.config
     bare = {name: 0 for name, form in carried.items() if not form}
-    if node.materialized in ("incremental", "snapshot"):
-        yield Use("kept", place=place)
     for name, column in node.columns.items():
         if name.lower() in bare and (side := _side_of(column.get("data_type") or "")):
             yield Use("text" if side == "text" else "typed", is_firm=node.has_contract, place=place)

@@ -34,7 +34,6 @@ Action = Literal[
     "cut",  # `detail` is a slice, such as `0:4` or `-4:`.
     "padded",  # Given a zero in front.
     "unknown",  # Given to a function that Plait does not know.
-    "kept",  # Held by an incremental model or a snapshot, whose old rows keep their spelling.
     "unread",  # Named by code that Plait cannot read.
 ]
 
@@ -171,7 +170,7 @@ def _weigh(choice: Choice, use: Use) -> tuple[Side | None, bool]:
             return ("typed" if is_wrong else None), choice.is_date or not use.detail or choice.by_dbt != "text"
         case "unknown":
             return (None if use.is_cast else choice.by_dbt), False
-        case "unread" | "multiplied" | "kept":
+        case "unread" | "multiplied":
             return None, False
         case "padded":
             as_typed = choice.by_dbt == "typed"

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack, nullcontext
-from functools import cache, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from plait.compile.checks import check_node
@@ -17,7 +17,7 @@ from plait.warehouses.steps import Built
 
 if TYPE_CHECKING:
     from plait.run.materializations.seed_table import SeedTable
-    from plait.seeds import Seed
+    from plait.seeds.choices import Choice
     from plait.seeds.columns import Side
     from plait.seeds.loading import Loaded
 
@@ -76,7 +76,7 @@ def load_agate_table(context: Context) -> "SeedTable":
         if seed.choices or seed.labels:
             from plait.analysis.seed_choices import choose_sides, is_expected
 
-            sides, questions = choose_sides(context, seed, cache(partial(_stored_sides, context, seed)))
+            sides, questions = choose_sides(context, seed, partial(_stored_side, context))
             if sides:
                 seed.close()
                 seed = on_failure.enter_context(read(sides))
@@ -90,14 +90,20 @@ def load_agate_table(context: Context) -> "SeedTable":
     return SeedTable(seed, session.dialect, bool(session.flags.empty), open_columns)
 
 
-def _stored_sides(context: Context, seed: "Seed") -> dict[str, "Side"]:
-    """Which columns are text in the table that is about to be reloaded."""
-    existing = steps.cached(context, context["this"])
-    if existing is None or context.call("should_full_refresh"):
-        return {}
-    names = [column.name for column in seed.columns]
-    stored = zip(names, _stored_types(context, existing, names), strict=True)
-    return {name: "text" if _is_text(context, found) else "typed" for name, found in stored if found}
+def _stored_side(context: Context, choice: "Choice") -> "Side | None":
+    """In the table that is about to be reloaded. Numbers count only if the file spells one of them otherwise."""
+    existing, name = steps.cached(context, context["this"]), choice.column.name
+    if existing is None or not (found := _stored_types(context, existing, [name])[0]):
+        return None
+    if _is_text(context, found):
+        return "text"
+    if choice.by_dbt != "typed":
+        return "typed"
+    respelt = ", ".join({value for cell, value in zip(choice.cells, choice.readings[0], strict=True) if cell != value})
+    if not respelt or context.session.dialect.types.shape(found).family not in ("integer", "decimal", "float"):
+        return None
+    sql = f"select 1 as n from {existing.render()} where {_names(context, [name])[0]} in ({respelt}) limit 1"
+    return "typed" if steps.query(context, sql).rows else None
 
 
 def _is_text(context: Context, sql_type: str) -> bool:

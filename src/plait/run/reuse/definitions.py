@@ -103,7 +103,7 @@ def seed_digest(task: Task, recorded: str) -> str:
                 return own
             from plait.analysis.seed_choices import choose_sides
 
-            sides, notes = choose_sides(Context(task.session, node), seed, dict)
+            sides, notes = choose_sides(Context(task.session, node), seed)
         return f"{own} {digest(repr((sides, [note.message for note in notes])))}"
     except (OSError, PlaitError):
         return ""  # Loading it says what is wrong.
