@@ -247,6 +247,34 @@ def test_numbers_stay_if_text_would_respell_an_incremental_models_old_rows(any_p
     assert first(any_project) == stored
 
 
+@pytest.mark.parametrize("is_new", [False, True])
+@pytest.mark.parametrize(
+    "meeting",
+    [
+        "select a.id from SEED a join {{ ref('t') }} b on md5(a.x::text) = md5(b.x::text)",
+        "select x::text as x from SEED union select x::text from {{ ref('t') }}",
+    ],
+)
+def test_seeds_that_meet_stay_numbers_together(any_project, meeting, is_new):
+    other = {"seeds/t.csv": seed_of("04"), "models/met.sql": "{{ config(materialized='table') }}" + from_seed(meeting)}
+    any_project.configure(seeds={"+column_types": {"x": "integer"}})  # As dbt loads them.
+    any_project.write({"seeds/s.csv": seed_of("04"), "models/keyed.sql": from_seed(KEYED)} | ({} if is_new else other))
+    any_project.run("build")
+    any_project.configure(seeds={})
+    any_project.write(other)
+    any_project.run("build")
+    assert (first(any_project, "t"), any_project.sql("select count(*) from met")) == (4, [(1,)])
+
+
+def test_a_padded_code_late_in_a_long_seed_is_noticed(project):
+    codes = "|".join(map(str, range(10_000, 13_000))) + "|01730"
+    project.write(NEXT | {"seeds/s.csv": seed_of(codes), "models/keyed.sql": from_seed(KEYED)})
+    project.run("build")
+    (project.path / "models/next.sql").unlink()
+    project.run("build")
+    assert project.sql("select count(*) from keyed") == [(3001,)]
+
+
 def test_codes_keep_their_zeros_when_stacked_with_another_column(project):
     pairs = "select x::text as value from SEED union all select id::text from SEED"
     project.write({"seeds/s.csv": seed_of("01730"), "models/pairs.sql": from_seed(pairs)})

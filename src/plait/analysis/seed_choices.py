@@ -16,9 +16,10 @@ from plait.seeds import Seed, open_seed
 from plait.seeds.choices import Choice, Decision, decide
 from plait.seeds.columns import Column, Side
 from plait.warehouses import steps
+from plait.warehouses.engine import WarehouseError
 from plait.warehouses.seed_types import sql_type
 
-Stored = Callable[[Choice], Side | None]
+Stored = Callable[[Context, Choice], Side | None]
 
 
 def _uses(context: Context) -> SeedUses:
@@ -31,7 +32,7 @@ def is_expected(context: Context, label: str) -> bool:
 
 
 def choose_sides(
-    context: Context, seed: Seed, stored: Stored = lambda _: None, describe: Describe | None = None
+    context: Context, seed: Seed, stored: Stored = lambda *_: None, describe: Describe | None = None
 ) -> tuple[dict[str, Side], list[Diagnostic]]:
     """The sides that differ from the file's own reading, and what to say. `stored` gives that of the old table."""
     found = _uses(context).of(
@@ -55,10 +56,10 @@ def choose_sides(
         side = _side(context, choice, decision, stored)
         if side is None or (decision.unread and not decision.side):
             notes.append(_question(context, seed, choice, _doubt(choice, decision), side))
-        elif choice.by_dbt == "typed" and stored(choice) not in (None, side) and (keeper := _keeper(context, choice)):
+        elif choice.by_dbt == "typed" and (keeper := _keeper(context, choice, side, stored)):
             # Its keys would stop matching. Numbers can stay, as in dbt, unless the SQL must have the text.
             side = "typed" if side == "text" and not any(use.is_firm for use in decision.reasons.values()) else None
-            why = f"The old rows of {keeper.file} follow the type that the table has now, so another type needs"
+            why = f"The old rows of {keeper.file} may follow the type that it has had, so another type needs"
             why += " a full refresh of what reads this seed."
             notes.append(_question(context, seed, choice, why, side))
         if (side := side or choice.by_dbt or "text") != choice.default or choice.column.doubt:
@@ -108,7 +109,7 @@ def _side(context: Context, choice: Choice, decision: Decision, stored: Stored) 
 
     def before() -> Side | None:
         """A number that has lost its zeros is not worth keeping."""
-        side = None if choice.by_dbt == "typed" else stored(choice)
+        side = None if choice.by_dbt == "typed" else stored(context, choice)
         return None if side and context.call("should_full_refresh") else side
 
     if decision.side:
@@ -123,9 +124,16 @@ def _side(context: Context, choice: Choice, decision: Decision, stored: Stored) 
     return before() or choice.default  # Snapshots and increments hold what the table has held.
 
 
-def _keeper(context: Context, choice: Choice) -> Node | None:
-    """One that has rows, and will still have them after this run."""
-    for node in _uses(context).keepers(steps.node_of(context), choice):
+def _keeper(context: Context, choice: Choice, side: Side, stored: Stored) -> Node | None:
+    """A table whose rows were made from the other side, and outlive this run. Codes that meet stay numbers together."""
+    uses, seed = _uses(context), steps.node_of(context)
+    columns = uses.met(seed, choice) if side == "text" else [(seed, choice)]
+    keepers = [node for column in columns for node in uses.keepers(*column)]
+    before = stored(context, choice) if keepers else side
+    for node, other in columns[1:]:
+        with suppress(WarehouseError):  # Another thread may be giving it a new type, so it does not keep the old one.
+            before = before or (stored(context.for_node(node), other) if other.by_dbt == "typed" else None)
+    for node in keepers if before not in (None, side) else ():
         own = context.for_node(node)
         may_refresh = node.materialized == "incremental" and node.unique_id in context.session.selected
         table = steps.cached(context, own["this"])

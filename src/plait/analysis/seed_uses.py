@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
 Describe = Callable[[Relation], list[Column]]
 Carried = dict[str, int]  # A table's columns that hold the seed's, in lower case, and in what form: see `form_of`.
+Partners = dict[Origin, bool]  # Other seeds' open columns that one meets, and whether their types must agree.
 _BUILT_IN_TESTS = ("not_null", "unique", "accepted_values", "relationships")  # They read only what they name.
 _READERS = (*BUILT_FROM_SQL, "test")
 _FROM_TEXT = ("text", "printed", "cut", "unknown", "unread")
@@ -60,7 +61,7 @@ class SeedUses:
         self._analyzer = Analyzer(offline, self._graph)
         self._found: dict[str, tuple[Facts, list[Usage]] | None] = {}
         self._seeds: dict[str, dict[str, Choice | str]] = {}
-        self._traced: dict[Origin, tuple[list[Use], set[Origin]]] = {}
+        self._traced: dict[Origin, tuple[list[Use], Partners]] = {}
         self._holders: dict[Origin, set[str]] = {}  # Nodes with the column, or with something made from its text.
         self._sources: dict[str, list[str]] = {}  # By the node that builds their table.
         for source in session.manifest.of_type("source"):
@@ -71,7 +72,12 @@ class SeedUses:
         """For each column, its uses and those of the other seeds' open columns that it meets."""
         with self._lock, self._analyzer:
             self._describe = describe
-            return [list(self._pooled((seed.unique_id, each.column.name.lower()), each)) for each in choices]
+            return [[(each, use) for _, each, uses in self._pool(seed, own) for use in uses] for own in choices]
+
+    def met(self, seed: Node, choice: Choice) -> list[tuple[Node, Choice]]:
+        """After `of`: the column, then the other seeds' that it is compared or merged with, if only as text."""
+        with self._lock, self._analyzer:
+            return [(self._graph.nodes[key], each) for key, each, _ in self._pool(seed, choice, loosely=True)]
 
     def keepers(self, seed: Node, choice: Choice) -> list[Node]:
         """After `of`: the incremental models and snapshots whose old rows follow the column's spelling."""
@@ -85,18 +91,18 @@ class SeedUses:
         tests = (str(node.generic_test.kwargs.get("values")) if node.generic_test else node.raw_code for node in nodes)
         return any(map(quoted.search, tests))
 
-    def _pooled(self, start: Origin, own: Choice) -> Iterator[tuple[Choice, Use]]:
-        group = [start]
+    def _pool(self, seed: Node, own: Choice, *, loosely: bool = False) -> Iterator[tuple[str, Choice, list[Use]]]:
+        group = [start := (seed.unique_id, own.column.name.lower())]
         for key, name in group:
             choice = own if (key, name) == start else self._columns_of_seed(key)[name]
             assert isinstance(choice, Choice)
             if (key, name) not in self._traced:
                 self._traced[key, name] = self._trace(key, name, choice)
             uses, partners = self._traced[key, name]
-            yield from ((choice, use) for use in uses)
-            group += sorted(partners - set(group))
+            yield key, choice, uses
+            group += sorted(each for each in partners if (partners[each] or loosely) and each not in group)
 
-    def _trace(self, seed: str, name: str, choice: Choice) -> tuple[list[Use], set[Origin]]:
+    def _trace(self, seed: str, name: str, choice: Choice) -> tuple[list[Use], Partners]:
         nodes, carriers = self._graph.nodes, {seed: {name: 0}}
         readers: dict[str, None] = {}
         pending = [seed]
@@ -112,7 +118,7 @@ class SeedUses:
                             carriers[child] = carried
                             pending.append(child)
         uses = [use for key, carried in carriers.items() for use in _declared(nodes[key], carried)]
-        partners: set[Origin] = set()
+        partners: Partners = {}
         makers = []
         for node in (nodes[key] for key in readers):
             if node.resource_type in _READERS:
@@ -149,7 +155,7 @@ class SeedUses:
                 carried[output.name.lower()] = min(forms)
         return carried
 
-    def _uses(self, node: Node, carriers: dict[str, Carried], choice: Choice, partners: set[Origin]) -> Iterator[Use]:
+    def _uses(self, node: Node, carriers: dict[str, Carried], choice: Choice, partners: Partners) -> Iterator[Use]:
         incoming = self._incoming(node, carriers)
         if (test := node.generic_test) and test.name in _BUILT_IN_TESTS and not _names(str(test.kwargs), incoming):
             return
@@ -188,7 +194,7 @@ class SeedUses:
         return MAX_PRECISION if choice.column.scale > _MAX_EXACT_SCALE else 0
 
     def _beside(
-        self, usage: "Usage", own: set[Origin], form: int, use: Use, choice: Choice, partners: set[Origin]
+        self, usage: "Usage", own: set[Origin], form: int, use: Use, choice: Choice, partners: Partners
     ) -> Iterator[Use]:
         """What it means for the column to be compared, or merged, with other values."""
         is_compared, names = usage.detail == COMPARED, {name.lower() for _, name in own}
@@ -209,6 +215,8 @@ class SeedUses:
         for other, origin, kind, other_form in leaves:
             # Once either is text, their types need agree only if their spellings must.
             must_agree = is_compared or not (other_form or form)
+            if isinstance(kind, Choice) and kind.is_date == choice.is_date:
+                partners[origin] = must_agree or partners.get(origin, False)
             if kind == "literal":
                 if origin[1] not in unpadded:
                     yield structs.replace(use, action="literal", detail=origin[1])
@@ -219,9 +227,8 @@ class SeedUses:
             elif kind == "text" or not must_agree:
                 yield structs.replace(use, action="printed" if use.is_cast or choice.by_dbt != "text" else "text")
             elif isinstance(kind, Choice):
-                if kind.is_date == choice.is_date:
-                    partners.add(origin)
-                    yield from [structs.replace(use, action="typed")] * choice.is_spelt_otherwise(kind)
+                if kind.is_date == choice.is_date and choice.is_spelt_otherwise(kind):
+                    yield structs.replace(use, action="typed")
             elif kind == "typed":
                 # Beside a number, the engine casts the text or fails, and other filters may leave a stray word out.
                 has_stray = isinstance(choice.typed, Diagnostic) and choice.typed.code == "seed-stray-text"

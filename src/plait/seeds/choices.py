@@ -6,6 +6,7 @@ Each use of the column is tried on both spellings: the cells as they are written
 import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from itertools import islice
 from typing import Literal
 
 from msgspec import Struct
@@ -115,7 +116,8 @@ def choice_of(column: Column, cells: list[str], settings: Settings) -> Choice | 
         by_dbt = "typed" if is_plain else None if _are_numbers_to_dbt(cells) else "text"
     elif settings.date_order or column.notation not in dates.LOCAL:
         return None
-    cells = cells[:SAMPLE]
+    padded = (cell for cell in cells[SAMPLE:] if cell.startswith(("0", "+"))) if column.kind == "text" else ()
+    cells = [*cells[:SAMPLE], *islice(padded, SAMPLE)]  # A sorted list of codes may have them all at its end.
     values = typed.notation.read_all(cells) or []
     printed = [spelled_for(typed.size, value) for value in values] if typed.size else values
     return Choice(column, typed, cells, [printed], by_dbt, is_date=not typed.size)

@@ -76,7 +76,7 @@ def load_agate_table(context: Context) -> "SeedTable":
         if seed.choices or seed.labels:
             from plait.analysis.seed_choices import choose_sides, is_expected
 
-            sides, questions = choose_sides(context, seed, partial(_stored_side, context))
+            sides, questions = choose_sides(context, seed, _stored_side)
             if sides:
                 seed.close()
                 seed = on_failure.enter_context(read(sides))
