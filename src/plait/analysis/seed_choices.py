@@ -129,11 +129,15 @@ def _keeper(context: Context, choice: Choice, side: Side, stored: Stored) -> Nod
     uses, seed = _uses(context), steps.node_of(context)
     columns = uses.met(seed, choice) if side == "text" else [(seed, choice)]
     keepers = [node for column in columns for node in uses.keepers(*column)]
-    before = stored(context, choice) if keepers else side
+    if not keepers:
+        return None
+    before = stored(context, choice)
     for node, other in columns[1:]:
         with suppress(WarehouseError):  # Another thread may be giving it a new type, so it does not keep the old one.
             before = before or (stored(context.for_node(node), other) if other.by_dbt == "typed" else None)
-    for node in keepers if before not in (None, side) else ():
+    if before in (None, side):
+        return None
+    for node in keepers:
         own = context.for_node(node)
         may_refresh = node.materialized == "incremental" and node.unique_id in context.session.selected
         table = steps.cached(context, own["this"])

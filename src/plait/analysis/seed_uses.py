@@ -63,6 +63,7 @@ class SeedUses:
         self._seeds: dict[str, dict[str, Choice | str]] = {}
         self._traced: dict[Origin, tuple[list[Use], Partners]] = {}
         self._holders: dict[Origin, set[str]] = {}  # Nodes with the column, or with something made from its text.
+        self._widths: dict[Origin, set[int]] = {}  # Of the cells in other seeds' columns of numbers.
         self._sources: dict[str, list[str]] = {}  # By the node that builds their table.
         for source in session.manifest.of_type("source"):
             if builder := self._analyzer.tables.builder_of(session.relation_of(source)):
@@ -122,8 +123,10 @@ class SeedUses:
         makers = []
         for node in (nodes[key] for key in readers):
             if node.resource_type in _READERS:
-                uses += (own := list(self._uses(node, carriers, choice, partners)))
-                makers += [node.unique_id] * any(use.action in _FROM_TEXT for use in own)
+                own = list(self._uses(node, carriers, choice, partners))
+                uses += own
+                if any(use.action in _FROM_TEXT for use in own):
+                    makers.append(node.unique_id)
             elif node.resource_type == "unit_test":
                 uses += _in_fixtures(node, self._incoming(node, carriers))
         self._holders[seed, name] = {*carriers, *makers, *self._graph.descendants(makers)}
@@ -241,9 +244,11 @@ class SeedUses:
         node, width = self._graph.nodes.get(numbers[0]), min(map(len, choice.cells))
         if choice.by_dbt != "typed" or node is None or node.resource_type != "seed":
             return choice.by_dbt == "typed"
-        with open_seed(self._session.manifest, node) as seed:
-            index = [each.name.lower() for each in seed.columns].index(numbers[1])
-            return any(0 < len(row[index] or "") < width for row in islice(seed.rows(), SAMPLE))
+        if numbers not in self._widths:
+            with open_seed(self._session.manifest, node) as seed:
+                index = [each.name.lower() for each in seed.columns].index(numbers[1])
+                self._widths[numbers] = {len(row[index] or "") for row in islice(seed.rows(), SAMPLE)}
+        return any(0 < each < width for each in self._widths[numbers])
 
     def _leaves(
         self, origin: Origin, form: int, seen: set[tuple[Origin, int]]

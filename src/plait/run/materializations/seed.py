@@ -1,8 +1,8 @@
 """Seeds: read a CSV file, make its table fit it, and load it in bulk. A failure leaves the old table untouched."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, nullcontext
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from plait.compile.checks import check_node
@@ -11,6 +11,7 @@ from plait.diagnostics import Place, error
 from plait.run.materializations.rebuild import rebuild
 from plait.templating.macros import builtin
 from plait.warehouses import steps
+from plait.warehouses.column import Column
 from plait.warehouses.engine import WarehouseError
 from plait.warehouses.relation import Relation
 from plait.warehouses.steps import Built
@@ -76,7 +77,8 @@ def load_agate_table(context: Context) -> "SeedTable":
         if seed.choices or seed.labels:
             from plait.analysis.seed_choices import choose_sides, is_expected
 
-            sides, questions = choose_sides(context, seed, _stored_side)
+            describe = cache(context["adapter"].get_columns_in_relation)
+            sides, questions = choose_sides(context, seed, partial(_stored_side, describe))
             if sides:
                 seed.close()
                 seed = on_failure.enter_context(read(sides))
@@ -90,10 +92,10 @@ def load_agate_table(context: Context) -> "SeedTable":
     return SeedTable(seed, session.dialect, bool(session.flags.empty), open_columns)
 
 
-def _stored_side(context: Context, choice: "Choice") -> "Side | None":
+def _stored_side(describe: Callable[[Relation], list[Column]], context: Context, choice: "Choice") -> "Side | None":
     """In the table that is about to be reloaded. Numbers count only if the file spells one of them otherwise."""
     existing, name = steps.cached(context, context["this"]), choice.column.name
-    if existing is None or not (found := _stored_types(context, existing, [name])[0]):
+    if existing is None or not (found := _stored_types(context, describe(existing), [name])[0]):
         return None
     if _is_text(context, found):
         return "text"
@@ -119,7 +121,7 @@ def _loads_in_place(context: Context, existing: Relation | None, rebuilt: bool) 
 def _fits(context: Context, existing: Relation, table: "SeedTable") -> bool:
     """Whether the table has each of the file's columns, in a type that alters none of its values."""
     types = context.session.dialect.types
-    stored = _stored_types(context, existing, table.column_names)
+    stored = _stored_types(context, context["adapter"].get_columns_in_relation(existing), table.column_names)
     for column, found, needed in zip(table.seed.columns, stored, _types(context, table), strict=True):
         if found is None or (column.name in table.open_columns and _is_text(context, found) != (column.kind == "text")):
             return False
@@ -128,10 +130,9 @@ def _fits(context: Context, existing: Relation, table: "SeedTable") -> bool:
     return True
 
 
-def _stored_types(context: Context, relation: Relation, column_names: Sequence[str]) -> list[str | None]:
-    """The warehouse's type for each of these columns, or None for one that the relation lacks."""
+def _stored_types(context: Context, columns: list[Column], column_names: Sequence[str]) -> list[str | None]:
+    """The warehouse's type for each of these names, or None for one that is not among the columns."""
     dialect, key = context.session.dialect, context.session.dialect.column_key
-    columns = context["adapter"].get_columns_in_relation(relation)
     stored = {key(column.name): column.expanded_data_type for column in columns}
     names = zip(column_names, _names(context, column_names), strict=True)
     return [stored.get(key(dialect.stored_name(name, quoted=written != name))) for name, written in names]
@@ -221,7 +222,7 @@ def _load(context: Context, relation: Relation, table: Any) -> "Loaded":
 
     if not isinstance(table, SeedTable):
         # A table that a macro has derived no longer knows how wide its numbers are.
-        stored = _stored_types(context, relation, table.column_names)
+        stored = _stored_types(context, context["adapter"].get_columns_in_relation(relation), table.column_names)
         types = [found or inferred for found, inferred in zip(stored, types, strict=True)]
         return insert([None if value is None else str(value) for value in row] for row in table.rows)
     seed = table.seed
